@@ -1,0 +1,1 @@
+"""Turn ward and home audio into a cry database."""

@@ -1,0 +1,1 @@
+"""Other people's formats: audio, label files and manifests."""

@@ -1,0 +1,1 @@
+"""Units of work for a worker: addresses and settings in, a small outcome out. Any job may run twice."""

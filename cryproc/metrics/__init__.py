@@ -1,0 +1,1 @@
+"""Accuracy figures: intervals in, counts and ratios out."""

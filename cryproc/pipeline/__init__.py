@@ -1,0 +1,1 @@
+"""Plans the stages of a run, skips finished work and gathers outcomes."""

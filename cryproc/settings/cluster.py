@@ -1,0 +1,7 @@
+"""The `[cluster]` table."""
+
+from cryproc.settings.section import Section
+
+
+class ClusterSettings(Section):
+    """The `[cluster]` table."""

@@ -1,0 +1,7 @@
+"""The `[labels]` table."""
+
+from cryproc.settings.section import Section
+
+
+class LabelSettings(Section):
+    """The `[labels]` table."""

@@ -1,0 +1,7 @@
+"""The `[lstm]` table."""
+
+from cryproc.settings.section import Section
+
+
+class LstmSettings(Section):
+    """The `[lstm]` table."""

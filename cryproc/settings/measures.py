@@ -1,0 +1,7 @@
+"""The `[measures]` table."""
+
+from cryproc.settings.section import Section
+
+
+class MeasureSettings(Section):
+    """The `[measures]` table."""

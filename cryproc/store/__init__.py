@@ -1,0 +1,1 @@
+"""Our own formats: the layout of a store, and how each part is committed."""

@@ -1,0 +1,72 @@
+"""Labelled intervals, and the one place that converts between seconds and frames.
+
+Intervals are half-open. Frame `i` stands for `[i * hop_s, (i + 1) * hop_s)`.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+UNANNOTATED = -1
+"""The class index of a frame outside the annotated span: neither trained on nor scored."""
+
+
+class Interval(NamedTuple):
+    """A labelled stretch of time."""
+
+    start_s: float
+    end_s: float
+    label: str
+
+
+class Segment(NamedTuple):
+    """A stretch of time that a model found. `prominent` is None where the method does not judge it."""
+
+    start_s: float
+    end_s: float
+    label: str
+    confidence: float
+    prominent: bool | None = None
+
+
+def to_frame(time_s: float, hop_s: float) -> int:
+    """The frame boundary nearest to a time."""
+    return round(time_s / hop_s)
+
+
+def runs(active: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Start and stop of each run of True, shape (runs, 2).
+
+    >>> runs(np.array([True, True, False, True])).tolist()
+    [[0, 2], [3, 4]]
+    """
+    return np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
+
+
+def to_classes(
+    intervals: Iterable[Interval | Segment], classes: Sequence[str], *, hop_s: float, start: int = 0, stop: int
+) -> NDArray[np.int16]:
+    """The index into `classes` of each frame from `start` to `stop`.
+
+    Class 0 fills the gaps, labels outside `classes` are passed over, and a later interval wins an overlap.
+
+    >>> to_classes([Interval(0.1, 0.3, "cry")], ["background", "cry"], hop_s=0.1, stop=4).tolist()
+    [0, 1, 1, 0]
+    """
+    index = {name: number for number, name in enumerate(classes)}
+    frames = np.zeros(stop - start, np.int16)
+    for interval in intervals:
+        if interval.label in index:
+            first, last = (max(to_frame(time_s, hop_s) - start, 0) for time_s in interval[:2])
+            frames[first:last] = index[interval.label]
+    return frames
+
+
+def to_segments(active: NDArray[np.bool_], confidence: NDArray[np.floating], label: str, hop_s: float) -> list[Segment]:
+    """One segment for each run of `active`, with the mean `confidence` of its frames."""
+    return [
+        Segment(start * hop_s, stop * hop_s, label, float(confidence[start:stop].mean()))
+        for start, stop in runs(active).tolist()
+    ]
