@@ -19,10 +19,10 @@ class Section(BaseModel):
     RUNTIME: ClassVar[frozenset[str]] = frozenset()
     """Fields that choose where work runs and leave stored outputs valid."""
 
-    def training(self) -> dict[str, Any]:
+    def for_training(self) -> dict[str, Any]:
         """The fields that shape a model and its scores."""
         return self.model_dump(mode="json", exclude=set(self.DECODING | self.RUNTIME))
 
-    def decoding(self) -> dict[str, Any]:
+    def for_decoding(self) -> dict[str, Any]:
         """The fields that turn scores into segments."""
         return self.model_dump(mode="json", include=set(self.DECODING))
