@@ -7,7 +7,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cryproc.features import mel, normalisation, yin
-from cryproc.features.base import Floats, FeatureSet, Sums, Variable
+from cryproc.features.base import FeatureSet, Floats, Sums, Variable
 from cryproc.settings.features import FeatureSettings
 
 FLOOR_DB = -140.0

@@ -10,6 +10,7 @@ from cryproc.settings.labels import LabelSettings
 from cryproc.settings.lstm import LstmSettings
 from cryproc.settings.measures import MeasureSettings
 from cryproc.settings.prolongations import ProlongationSettings
+from cryproc.settings.s3 import S3Settings
 from cryproc.settings.section import Section
 from cryproc.settings.training import TrainingSettings
 
@@ -25,4 +26,6 @@ class Settings(Section):
     coro: CoroSettings = Field(default_factory=CoroSettings)
     prolongations: ProlongationSettings = Field(default_factory=ProlongationSettings)
     measures: MeasureSettings = Field(default_factory=MeasureSettings)
+    input: S3Settings = Field(default_factory=S3Settings)
+    store: S3Settings = Field(default_factory=S3Settings)
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)

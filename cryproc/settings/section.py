@@ -12,7 +12,9 @@ class Section(BaseModel):
     settings that shaped them, so a method's section names the fields that act after training.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True, hide_input_in_errors=True
+    )
 
     DECODING: ClassVar[frozenset[str]] = frozenset()
     """Fields read by `Model.decode` alone: changing one reuses the stored scores."""
