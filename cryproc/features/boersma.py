@@ -1,0 +1,260 @@
+"""Autocorrelation pitch (Boersma, 1993): candidates for each frame, then the best path through them.
+
+The costs and thresholds default to Praat's. Unlike YIN's frame-by-frame choice, the path avoids octave errors by
+charging for every jump.
+
+>>> tone = np.sin(2 * np.pi * 1500 / 16000 * np.arange(3200, dtype=np.float32))
+>>> found = find_candidates(tone.reshape(10, 320), rate_hz=16000, min_hz=150, max_hz=2000)
+>>> f0_hz = best_path(found.f0_hz, found.strength, found.peak / found.peak.max(), hop_s=0.02, max_hz=2000)
+>>> round(float(f0_hz.mean()))
+1500
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import scipy.fft
+
+from cryproc.features.base import Floats
+
+VOICING_THRESHOLD = 0.45
+SILENCE_THRESHOLD = 0.03
+OCTAVE_COST = 0.01
+_OCTAVE_JUMP_COST = 0.35
+_VOICING_CHANGE_COST = 0.14
+_COST_HOP_S = 0.01
+"""The step between frames for which the two costs of change are stated."""
+_WEAKEST_PEAK = 0.2
+_BAND_SLACK = 1.005
+"""A pitch on the edge of the band is kept although its estimate may fall just outside."""
+_BLOCK_SAMPLES = 1 << 16
+"""Frames are transformed in blocks that stay in the processor's cache."""
+
+_TAPS = 32
+_PHASES = 32
+_PROBE = 4
+"""A peak is placed by a parabola through three interpolated values, this many phases apart."""
+PEAK_REACH = _TAPS // 2 + 1
+"""How many values `refine_peak` reads on either side of a peak."""
+
+
+def _sinc_table() -> Floats:
+    distance = np.arange(_TAPS) - (_TAPS // 2 - 1) - np.arange(_PHASES)[:, None] / _PHASES
+    weights = np.sinc(distance) * np.i0(8 * np.sqrt(1 - (2 * distance / _TAPS) ** 2))
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+_SINC = _sinc_table()
+
+
+class Candidates(NamedTuple):
+    """The likeliest pitches of each frame, best first. Unused places hold 0."""
+
+    f0_hz: Floats
+    """Shape (frames, count)."""
+    strength: Floats
+    """The normalised autocorrelation at each candidate's period, 0 to 1; shape (frames, count)."""
+    peak: Floats
+    """The largest magnitude in each tapered frame, shape (frames,)."""
+    power: Floats
+    """The power spectrum of each tapered frame after division by its `peak`, from 0 Hz to half the rate."""
+
+
+def find_candidates(frames: Floats, *, rate_hz: int, min_hz: float, max_hz: float, count: int = 8) -> Candidates:
+    """Pitch candidates of each row of `frames`, shape (frames, window); a row's result depends on that row alone.
+
+    The window should hold three periods of `min_hz`; periods over half the window are never offered.
+    """
+    total, window = frames.shape
+    longest = min(math.ceil(rate_hz / min_hz), window // 2)
+    size = scipy.fft.next_fast_len(-(-(window + longest + PEAK_REACH + 1) // 2), real=True) * 2
+    taper, correction = _taper(window, size, longest + PEAK_REACH + 1)
+    f0_hz, strength = np.zeros((2, total, count), np.float32)
+    found = Candidates(f0_hz, strength, np.empty(total, np.float32), np.empty((total, size // 2 + 1), np.float32))
+    band = float(rate_hz), min_hz / _BAND_SLACK, max_hz * _BAND_SLACK
+    step = max(_BLOCK_SAMPLES // size, 1)
+    for first in range(0, total, step):
+        rows = slice(first, first + step)
+        block = np.array(frames[rows], np.float32, order="C")
+        spectra = scipy.fft.rfft(_tapered(block, taper, size, found.peak[rows]))
+        _square(spectra.view(np.float32), found.power[rows])
+        _pick_peaks(scipy.fft.irfft(spectra), correction, *band, f0_hz[rows], strength[rows])
+    return found
+
+
+def best_path(
+    f0_hz: Floats,
+    strength: Floats,
+    loudness: Floats,
+    *,
+    hop_s: float,
+    max_hz: float,
+    voicing_threshold: float = VOICING_THRESHOLD,
+    silence_threshold: float = SILENCE_THRESHOLD,
+    octave_cost: float = OCTAVE_COST,
+) -> Floats:
+    """F0 in Hz along the best path through the candidates, shape (frames,); 0 where unvoiced.
+
+    `loudness` is each frame's `peak` over that of the loud frames around it. Frames under about `silence_threshold`
+    are unvoiced however periodic they are. `octave_cost` favours the higher of two equally strong candidates.
+    """
+    unvoiced = voicing_threshold + np.maximum(2 - loudness * ((1 + voicing_threshold) / silence_threshold), 0)
+    octaves = np.log2(np.maximum(f0_hz, 1) / np.float32(max_hz), dtype=np.float32)
+    merit = np.where(f0_hz > 0, strength + octave_cost * octaves, -1).astype(np.float32)
+    choice = np.zeros(len(f0_hz), np.intp)
+    _viterbi(octaves, merit, unvoiced.astype(np.float32), _COST_HOP_S / hop_s, choice)
+    return np.where(choice > 0, f0_hz[np.arange(len(choice)), choice - 1], 0).astype(np.float32)
+
+
+@cache
+def _taper(window: int, size: int, lags: int) -> tuple[Floats, Floats]:
+    """The Hann window, and the factors that undo its effect on the autocorrelation."""
+    taper = np.hanning(window + 2)[1:-1]
+    own = np.fft.irfft(np.abs(np.fft.rfft(taper, size)) ** 2)[:lags]
+    return taper.astype(np.float32), (1 / np.maximum(own / own[0], 0.01)).astype(np.float32)
+
+
+def _tapered(block: Floats, taper: Floats, size: int, peak: Floats) -> Floats:
+    """Frames less their means, tapered, scaled to a peak of 1 so that no power overflows, and padded to `size`."""
+    padded = np.zeros((len(block), size), np.float32)
+    _apply_taper(block, taper, padded, peak)
+    return padded
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+def _apply_taper(block: Floats, taper: Floats, out: Floats, peak: Floats) -> None:
+    window = len(taper)
+    for row in range(len(block)):
+        # Measuring from the first sample makes a constant frame exactly zero.
+        first, total = block[row, 0], np.float32(0)
+        for j in range(window):
+            total += block[row, j] - first
+        mean, largest = first + total / np.float32(window), np.float32(0)
+        for j in range(window):
+            out[row, j] = (block[row, j] - mean) * taper[j]
+        for j in range(window):
+            size = abs(out[row, j])
+            largest = size if size > largest else largest
+        peak[row] = largest
+        gain = np.float32(1) / largest if largest > 1e-37 else np.float32(0)
+        for j in range(window):
+            out[row, j] *= gain
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def _square(spectra: Floats, power: Floats) -> None:
+    """Replace each pair of real and imaginary parts by its squared magnitude, and keep a copy in `power`."""
+    for row in range(len(power)):
+        for j in range(power.shape[1]):
+            power[row, j] = (
+                spectra[row, 2 * j] * spectra[row, 2 * j] + spectra[row, 2 * j + 1] * spectra[row, 2 * j + 1]
+            )
+        for j in range(power.shape[1]):
+            spectra[row, 2 * j] = power[row, j]
+            spectra[row, 2 * j + 1] = 0
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+def vertex(before: float, at: float, after: float) -> tuple[float, float]:
+    """The offset, at most one step, and the height of the top of a parabola through three evenly spaced values."""
+    slope, bend = 0.5 * (after - before), 2 * at - before - after
+    shift = slope / bend if bend > abs(slope) else (1.0 if slope > 0 else -1.0 if slope < 0 else 0.0)
+    return shift, at + shift * (slope - 0.5 * bend * shift)
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def _interpolate(curve: Floats, phase: int) -> float:
+    """The band-limited value of `curve` at index `phase / _PHASES`."""
+    first, row, total = np.uint64(phase // _PHASES - (_TAPS // 2 - 1)), np.uint64(phase % _PHASES), np.float32(0)
+    for tap in range(_TAPS):
+        total += curve[first + np.uint64(tap)] * _SINC[row, tap]
+    return total  # type: ignore[return-value]
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def refine_peak(curve: Floats, index: int) -> tuple[float, float]:
+    """The position and height between samples of the local maximum at `index`, by sinc interpolation.
+
+    A parabola alone underrates the narrow peaks of a high voice, and then a multiple of the period wins.
+    """
+    shift, _ = vertex(curve[index - 1], curve[index], curve[index + 1])
+    phase = int((index + shift) * _PHASES + 0.5)
+    before, after = _interpolate(curve, phase - _PROBE), _interpolate(curve, phase + _PROBE)
+    shift, height = vertex(before, _interpolate(curve, phase), after)
+    return (phase + shift * _PROBE) / _PHASES, height
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+def _pick_peaks(
+    correlation: Floats,
+    correction: Floats,
+    rate_hz: float,
+    min_hz: float,
+    max_hz: float,
+    f0_hz: Floats,
+    strength: Floats,
+) -> None:
+    lags, count = len(correction), f0_hz.shape[1]
+    curve, merits = np.empty(PEAK_REACH + lags, np.float32), np.empty(count, np.float32)
+    for row in range(len(correlation)):
+        if correlation[row, 0] <= 0:
+            continue
+        gain, kept = np.float32(1) / correlation[row, 0], 0
+        for lag in range(lags):
+            curve[PEAK_REACH + lag] = correlation[row, lag] * correction[lag] * gain
+        for lag in range(1, PEAK_REACH + 1):
+            curve[PEAK_REACH - lag] = curve[PEAK_REACH + lag]
+        for index in range(PEAK_REACH + max(int(rate_hz / max_hz), 2), lags):
+            at = curve[index]
+            if not (at > _WEAKEST_PEAK and at > curve[index - 1] and at >= curve[index + 1]):
+                continue
+            position, height = refine_peak(curve, index)
+            pitch_hz = rate_hz / (position - PEAK_REACH)
+            if not min_hz <= pitch_hz <= max_hz:
+                continue
+            if height > 1:  # An artefact of the correction, where the level changes within the frame.
+                height = 1 / height
+            merit = height + OCTAVE_COST * math.log2(pitch_hz)
+            place = kept
+            while place > 0 and merits[place - 1] < merit:
+                if place < count:
+                    merits[place] = merits[place - 1]
+                    f0_hz[row, place] = f0_hz[row, place - 1]
+                    strength[row, place] = strength[row, place - 1]
+                place -= 1
+            if place < count:
+                merits[place], f0_hz[row, place], strength[row, place] = merit, pitch_hz, height
+                kept = min(kept + 1, count)
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def _viterbi(octaves: Floats, merit: Floats, unvoiced: Floats, cost_scale: float, choice: np.ndarray) -> None:
+    """Fill `choice` with 0 for unvoiced, or 1 + the candidate's place. Unused places have a merit of -1."""
+    frames, count = merit.shape
+    jump, change = _OCTAVE_JUMP_COST * cost_scale, _VOICING_CHANGE_COST * cost_scale
+    came_from = np.empty((frames, count + 1), np.int16)
+    earlier, later = np.empty(count + 1), np.empty(count + 1)
+    earlier[0], used_earlier = 0.0, 0
+    for frame in range(frames):
+        used = 0
+        while used < count and merit[frame, used] > -1:
+            used += 1
+        for state in range(used + 1):
+            best, source = earlier[0] - (change if state and frame else 0.0), 0
+            for before in range(used_earlier):
+                cost = jump * abs(octaves[frame, state - 1] - octaves[frame - 1, before]) if state else change
+                if earlier[before + 1] - cost > best:
+                    best, source = earlier[before + 1] - cost, before + 1
+            later[state] = best + (merit[frame, state - 1] if state else unvoiced[frame])
+            came_from[frame, state] = source
+        earlier, later, used_earlier = later, earlier, used
+    state = 0
+    for other in range(1, used_earlier + 1):
+        if earlier[other] > earlier[state]:
+            state = other
+    for frame in range(frames - 1, -1, -1):
+        choice[frame] = state
+        state = came_from[frame, state]
