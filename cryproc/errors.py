@@ -40,7 +40,13 @@ class StoreError(CryprocError):
 
 
 class DamagedError(StoreError):
-    """A stored array lacks a chunk, or a chunk fails its checksum."""
+    """Stored outputs lack a file, or one fails its checksum. The arguments are their paths within the store."""
+
+    def __str__(self) -> str:
+        return (
+            f"the store's {', '.join(self.args[:5])} is incomplete or damaged; "
+            "`cryproc status --verify` lists the damage, and the next run repairs it"
+        )
 
 
 class ClusterError(CryprocError):

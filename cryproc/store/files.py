@@ -1,0 +1,106 @@
+"""Whole-file reads and writes under a store's root. A reader never sees part of a file."""
+
+import contextlib
+import errno
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from cryproc.errors import StoreError
+from cryproc.io.location import Location
+
+SCRATCH = ".partial"
+"""Where a disk store's files are written before they are renamed into place."""
+_REQUESTS_AT_ONCE = 10
+"""The size of botocore's connection pool."""
+_T, _R = TypeVar("_T"), TypeVar("_R")
+
+
+def storage_errors(location: Location) -> tuple[type[Exception], ...]:
+    """What a failing disk or service raises. s3fs passes on botocore's and aiohttp's errors once it has retried."""
+    if not location.is_s3:
+        return (OSError,)
+    from aiohttp import ClientError
+    from botocore.exceptions import BotoCoreError
+
+    return (OSError, BotoCoreError, ClientError)
+
+
+@dataclass(frozen=True)
+class Files:
+    """The files under `root`, by relative name. Every failure is a `StoreError`."""
+
+    root: Location
+
+    def read(self, name: str) -> bytes | None:
+        """The content, or None if there is no such file."""
+        with self._reporting("read"), contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            return (self.root / name).read()
+        return None
+
+    def read_many(self, names: Iterable[str]) -> list[bytes | None]:
+        return self._each(self.read, list(names))
+
+    def write(self, name: str, data: bytes, *, durable: bool = False) -> None:
+        """Replace a file. `durable` waits for the disk, for what cannot be recomputed after a power cut."""
+        target = self.root / name
+        with self._reporting("write to"):
+            if target.is_s3:
+                target.fs.pipe_file(target.path, data)
+                return
+            partial, path = Path(self.root.path, SCRATCH, uuid.uuid4().hex), Path(target.path)
+            partial.parent.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as stream:
+                stream.write(data)
+                if durable:
+                    stream.flush()
+                    os.fsync(stream.fileno())
+            partial.replace(path)
+
+    def write_many(self, files: Mapping[str, bytes]) -> None:
+        self._each(lambda name: self.write(name, files[name]), list(files))
+
+    def names(self, folder: str) -> list[str]:
+        """Every file under a folder, sorted, named from the root."""
+        with self._reporting("list"):
+            return sorted(f"{folder}/{entry.name}" for entry in (self.root / folder).walk())
+
+    def delete(self, names: Iterable[str]) -> None:
+        """Delete those of the files that exist."""
+        self._each(self._delete, list(names))
+
+    def delete_folder(self, folder: str) -> None:
+        if self.root.is_s3:
+            self.delete(self.names(folder))
+            return
+        with self._reporting("delete from"), contextlib.suppress(FileNotFoundError):
+            shutil.rmtree((self.root / folder).path)
+
+    def _delete(self, name: str) -> None:
+        target = self.root / name
+        with self._reporting("delete from"), contextlib.suppress(FileNotFoundError):
+            target.fs.rm_file(target.path)
+
+    def _each(self, action: Callable[[_T], _R], items: list[_T]) -> list[_R]:
+        if not self.root.is_s3 or len(items) < 2:
+            return [action(item) for item in items]
+        pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
+        try:
+            return list(pool.map(action, items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    @contextlib.contextmanager
+    def _reporting(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except storage_errors(self.root) as error:
+            full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+            advice = ". Free some space and run again: finished work is kept" if full else ""
+            raise StoreError(f"cannot {verb} the store {self.root}: {error}{advice}") from error
