@@ -1,0 +1,122 @@
+"""The frame-by-frame analysis of one segment, which all of its units share."""
+
+import math
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from cryproc.features.base import Floats
+from cryproc.features.boersma import SILENCE_THRESHOLD, Candidates, best_path, find_candidates
+from cryproc.measures.definitions import HOP_S, RATE_HZ
+from cryproc.settings.measures import MeasureSettings
+from cryproc.timeline import to_frame
+
+HOP = round(RATE_HZ * HOP_S)
+_PAD_FRAMES = 4
+"""Zeros around the audio: more than the longest window or lag reaches beyond a frame."""
+_RUMBLE_HZ = 60
+_NEARBY_FRAMES = 100
+
+
+@dataclass(frozen=True)
+class Track:
+    """Audio on the recording's frame grid, and the pitch of the segment within it.
+
+    Frame indices count from the start of `samples`, which is frame `origin` of the recording.
+    """
+
+    samples: Floats
+    """Free of rumble, divided by `scale` and padded; shape (frames * HOP,)."""
+    scale: float
+    origin: int
+    recorded: slice
+    """The frames that lie wholly in the audio received."""
+    segment: slice
+    level: Floats
+    """Mean square of each frame's own samples, shape (frames,)."""
+    f0_hz: Floats
+    """0 where unvoiced and outside the segment, shape (frames,)."""
+    loud: NDArray[np.bool_]
+    """Frames of the segment that are not silent beside the voiced frames near them, shape (frames,)."""
+    candidates: Candidates
+    """One row for each frame of the segment."""
+
+    def frames(self, start_s: float, end_s: float) -> slice:
+        """The segment's frames between two times of the recording."""
+        return _frames_within(start_s, end_s, self.origin, self.segment)
+
+
+def track_segment(
+    samples: Floats, *, offset_s: float, segment: tuple[float, float], settings: MeasureSettings
+) -> Track:
+    """Analyse `segment` in audio that starts at `offset_s`; all times are the recording's."""
+    first_frame, lead = divmod(round(offset_s * RATE_HZ), HOP)
+    origin, start = first_frame - _PAD_FRAMES, _PAD_FRAMES * HOP + lead
+    stop = start + len(samples)
+    padded = np.zeros((-(-stop // HOP) + _PAD_FRAMES) * HOP, np.float32)
+    scale = max(float(samples.max(initial=0)), -float(samples.min(initial=0)))
+    if scale > 0:
+        _remove_rumble(np.require(samples, np.float32, ("C", "W")), 1 / scale, padded[start:stop])
+    hops = padded.reshape(-1, HOP)
+    frames = _frames_within(*segment, origin, slice(_PAD_FRAMES, len(hops) - _PAD_FRAMES))
+
+    found = analyse_frames(padded, frames, settings)
+    periodic = found.strength[:, 0] > settings.voicing_threshold
+    # A slammed door is louder than any cry, but aperiodic, so it must not set the level of silence.
+    reference = nearby_maximum(np.where(periodic, found.peak, 0), seconds=3)
+    loudness = np.divide(found.peak, np.maximum(reference, 1e-7), dtype=np.float32)
+    f0_hz, loud = np.zeros(len(hops), np.float32), np.zeros(len(hops), np.bool_)
+    loud[frames] = loudness > SILENCE_THRESHOLD
+    f0_hz[frames] = best_path(
+        found.f0_hz,
+        found.strength,
+        loudness,
+        hop_s=HOP_S,
+        max_hz=settings.f0_max_hz,
+        voicing_threshold=settings.voicing_threshold,
+    )
+    recorded = slice(-(-start // HOP), stop // HOP)
+    return Track(padded, scale, origin, recorded, frames, np.vecdot(hops, hops) / HOP, f0_hz, loud, found)
+
+
+def analyse_frames(padded: Floats, frames: slice | NDArray[np.intp], settings: MeasureSettings) -> Candidates:
+    """Pitch candidates and spectra of some frames of `Track.samples`, from windows centred on them."""
+    window = 2 * math.ceil(1.5 * RATE_HZ / settings.f0_min_hz)
+    count, size = len(padded) // HOP - 2 * _PAD_FRAMES, padded.itemsize
+    first = _PAD_FRAMES * HOP + (HOP - window) // 2
+    windows: Floats = np.ndarray((count, window), np.float32, padded, first * size, (HOP * size, size))
+    if isinstance(frames, slice):
+        chosen = windows[frames.start - _PAD_FRAMES : frames.stop - _PAD_FRAMES]
+    else:
+        chosen = windows[frames - _PAD_FRAMES]
+    return find_candidates(chosen, rate_hz=RATE_HZ, min_hz=settings.f0_min_hz, max_hz=settings.f0_max_hz)
+
+
+def nearby_maximum(values: Floats, *, seconds: int) -> Floats:
+    """For each frame, the largest value in its second of the segment and in the `seconds` on either side."""
+    peaks = np.maximum.reduceat(values, np.arange(0, len(values), _NEARBY_FRAMES)).tolist()
+    nearby = [max(peaks[max(block - seconds, 0) : block + seconds + 1]) for block in range(len(peaks))]
+    return np.array(nearby, np.float32).repeat(_NEARBY_FRAMES)[: len(values)]
+
+
+def _frames_within(start_s: float, end_s: float, origin: int, limits: slice) -> slice:
+    start, stop = (min(max(to_frame(time_s, HOP_S) - origin, limits.start), limits.stop) for time_s in (start_s, end_s))
+    return slice(start, max(start, stop))
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def _remove_rumble(samples: Floats, gain: float, out: Floats) -> None:
+    """A second-order Butterworth high-pass filter. An offset or rumble would make every lag look periodic."""
+    warped = math.tan(math.pi * _RUMBLE_HZ / RATE_HZ)
+    norm = 1 / (1 + math.sqrt(2) * warped + warped**2)
+    a1, a2 = 2 * (warped**2 - 1) * norm, (1 - math.sqrt(2) * warped + warped**2) * norm
+    x1 = x2 = samples[0] * gain
+    y1 = y2 = 0.0
+    for j in range(len(samples)):
+        x = samples[j] * gain
+        # The tiny offset, and the zero that replaces it, keep the decay into digital silence out of slow subnormals.
+        y = (norm * (x - 2 * x1 + x2) + 1e-30 - a2 * y2) - a1 * y1
+        out[j] = y if abs(y) > 1e-9 else 0.0
+        x1, x2, y1, y2 = x, x1, y, y1
