@@ -1,0 +1,1 @@
+"""The GMM-HMM segmenter of Naithani et al. (2018)."""
