@@ -13,9 +13,11 @@ from cryproc.errors import ClusterError, UsageError
 from cryproc.execution.call import Crashed, pack
 from cryproc.execution.cluster import Cluster
 from cryproc.execution.external import ExternalCluster
+from cryproc.execution.kubernetes import KubernetesCluster
 from cryproc.execution.local import LocalCluster
 from cryproc.execution.machine import default_workers, one_numeric_thread
 from cryproc.execution.session import Session, result_of
+from cryproc.execution.slurm import SlurmCluster
 from cryproc.settings.cluster import ClusterSettings
 
 __all__ = ["Crashed", "Executor"]
@@ -123,4 +125,8 @@ def _choose(name: str, workers: int | None, settings: ClusterSettings) -> Cluste
         return None if workers == 0 else LocalCluster(workers or default_workers(), settings)
     if workers == 0:
         raise UsageError("0 workers means running in this process, which needs the cluster to be local")
+    if name == "slurm":
+        return SlurmCluster(workers, settings)
+    if name == "kubernetes":
+        return KubernetesCluster(workers, settings)
     return ExternalCluster(name, workers, settings)

@@ -28,7 +28,8 @@ class ExternalCluster(Cluster):
         silence_dask(stack)
         try:
             security = Security()
-            if self._address.startswith("tls://") and not (security.tls_ca_file and security.tls_client_cert):
+            files = security.get_tls_config_for_role("client")
+            if self._address.startswith("tls://") and not (files["ca_file"] and files["cert"]):
                 raise UsageError(
                     "a tls:// scheduler needs a client certificate; name its files in the variables "
                     "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, ...__TLS__CLIENT__CERT and ...__TLS__CLIENT__KEY"

@@ -77,8 +77,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--name", default="local", help="start of the workers' names")
     parser.add_argument("--lifetime-s", type=float, default=math.inf, help="take no job after this many seconds")
     parser.add_argument("--death-timeout", type=float, default=60, help="seconds to try to reach the scheduler")
-    for always_added_by_dask_jobqueue in ("--nthreads", "--memory-limit"):
-        parser.add_argument(always_added_by_dask_jobqueue, help=argparse.SUPPRESS)
+    for added_by_dask_jobqueue in ("--nthreads", "--memory-limit", "--local-directory"):
+        parser.add_argument(added_by_dask_jobqueue, help=argparse.SUPPRESS)
     return parser
 
 

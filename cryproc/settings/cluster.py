@@ -17,7 +17,7 @@ class SlurmSettings(Section):
 
     partition: str | None = Field(None, pattern=_SLURM_NAME, description="Partition; the cluster's default if unset.")
     account: str | None = Field(None, pattern=_SLURM_NAME, description="Account to charge; the user's if unset.")
-    cores: int = Field(4, ge=1, le=1024, description="Cores of one job; fewer if `--workers` is smaller.")
+    cores: int = Field(4, ge=1, le=1024, description="Cores of one job; fewer if that fits `--workers` better.")
     memory_gb: float | None = Field(None, gt=0, le=65536, description="Memory of one job; 2 GB a core if unset.")
     walltime: str = Field("01:00:00", description="Time limit of one job, as `HH:MM:SS` or `D-HH:MM:SS`.")
     directives: tuple[Annotated[str, Field(pattern=r"^-[^\r\n]+$")], ...] = Field(
@@ -56,7 +56,7 @@ class KubernetesSettings(Section):
         None, pattern=_KUBERNETES_NAME, description="Namespace; that of the driver's pod or kubeconfig if unset."
     )
     image: str | None = Field(None, pattern=r"^\S+$", description="Image that holds the driver's version of cryproc.")
-    cores: int = Field(1, ge=1, le=1024, description="Cores of one pod; fewer if `--workers` is smaller.")
+    cores: int = Field(1, ge=1, le=1024, description="Cores of one pod; fewer if that fits `--workers` better.")
     memory_gb: float | None = Field(None, gt=0, le=65536, description="Memory of one pod; 2 GB a core if unset.")
     secrets: tuple[Annotated[str, Field(pattern=_KUBERNETES_NAME)], ...] = Field(
         (), description="Secrets whose entries become the workers' environment, such as their S3 keys."

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
+ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / ".tools" / "bin"
 S3_KEY = "testkey"
 S3_SECRET = "testsecret123"
 
@@ -25,6 +26,15 @@ def program(name):
 
 def give_up(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def output(*command, env=None, stdin=""):
+    """What a command prints. It must succeed."""
+    words = [str(word) for word in command]
+    done = subprocess.run(words, input=stdin, capture_output=True, text=True, env=os.environ | (env or {}))
+    if done.returncode:
+        pytest.fail(f"{' '.join(words)} ended with {done.returncode}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+    return done.stdout
 
 
 def free_port():
