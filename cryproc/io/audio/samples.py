@@ -1,0 +1,45 @@
+"""Stored sample values to finite float32 with full scale at 1."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+_CEILING = 1e9
+"""Stray float values are held to this, so that no later sum of squares overflows."""
+_USUAL_PEAKS = (1e-7, 64.0)
+
+
+@njit(cache=True, nogil=True)
+def unpack_24_bit(data: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Little-endian three-byte integers."""
+    samples = np.empty(len(data) // 3, np.float32)
+    for i in range(len(samples)):
+        word = np.int32(
+            np.uint32(data[3 * i]) << 8 | np.uint32(data[3 * i + 1]) << 16 | np.uint32(data[3 * i + 2]) << 24
+        )
+        samples[i] = np.float32(word) * np.float32(2.0**-31)
+    return samples
+
+
+def to_float(values: NDArray, *, gain: float = 1.0) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
+    """The samples of (frames, channels) integers or floats, and the frame of each non-finite one that was silenced."""
+    if values.dtype.kind in "iu":
+        samples = np.multiply(values, np.float32(2.0 ** (1 - 8 * values.itemsize)), dtype=np.float32, order="C")
+        if values.dtype.kind == "u":
+            samples -= 1
+        return samples, np.empty(0, np.intp)
+    if gain == 1 and values.size and float(values.min()) >= -_CEILING and float(values.max()) <= _CEILING:
+        return np.require(values, np.float32, "CAW"), np.empty(0, np.intp)
+    finite = np.isfinite(values)
+    with np.errstate(over="ignore"):
+        scaled = np.where(finite, values, 0).astype(np.float64) * gain
+    return scaled.clip(-_CEILING, _CEILING).astype(np.float32, order="C"), np.nonzero(~finite)[0]
+
+
+def float_gain(values: NDArray) -> float:
+    """1 for floats on the usual scale. For any other, such as that of 16-bit integers, the power of two that fits it."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    peak = float(np.quantile(sizes, 0.99, method="lower")) if sizes.size else 1.0
+    if _USUAL_PEAKS[0] <= peak <= _USUAL_PEAKS[1]:
+        return 1.0
+    return 2.0 ** min(-3 - int(np.frexp(peak)[1]), 1000)

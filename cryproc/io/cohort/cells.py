@@ -1,0 +1,77 @@
+"""Dates and seconds as people type them. A value that could mean two things raises ValueError, naming the fix."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta, timezone
+
+_MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "unknown"))
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2}) ?([/.-]) ?(\d{1,2}) ?\2 ?(?:\d{4}|\d\d)(?![\d:])")
+_ISO_ADVICE = "write it as 2024-02-01 13:30:00"
+
+
+def is_missing(cell: str) -> bool:
+    """For dates and numbers only: an id may well be `NA`."""
+    return cell.casefold() in _MISSING
+
+
+def day_comes_first(cells: Iterable[str]) -> bool | None:
+    """What the unambiguous dates of a column show, or None if they show neither order or both."""
+    dates = [(int(found[1]), int(found[3])) for cell in cells if (found := _DAY_AND_MONTH.search(cell))]
+    orders = {first > 12 for first, second in dates if max(first, second) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def parse_time(cell: str, *, day_first: bool | None) -> str:
+    """ISO 8601. A date without a time of day stays a date.
+
+    >>> parse_time("1 Feb 2024 1:30 pm", day_first=None)
+    '2024-02-01T13:30:00'
+    """
+    from dateutil import parser
+
+    if found := _DAY_AND_MONTH.search(cell):
+        first, second = int(found[1]), int(found[3])
+        if day_first is None and found[2] != "." and first != second and max(first, second) <= 12:
+            raise ValueError(f"start_time {cell!r} could have the day or the month first; {_ISO_ADVICE}")
+    day_first = bool(found) and day_first is not False
+    try:
+        # Whatever the cell leaves out is taken from the default, so two defaults show what that is.
+        one, other = (
+            parser.parse(cell[:100], default=default, dayfirst=day_first, tzinfos=_zone)
+            for default in (datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 1))
+        )
+        if one.date() == other.date() and one.year >= 1900:
+            return one.isoformat() if one == other else one.date().isoformat()
+    except (ValueError, ArithmeticError):
+        pass
+    raise ValueError(f"start_time {cell[:100]!r} is not a full date; {_ISO_ADVICE}")
+
+
+def _zone(name: str | None, offset_s: int | None) -> timezone | None:
+    """An abbreviation such as CET is dropped, leaving the local time of day."""
+    return None if offset_s is None else timezone(timedelta(seconds=offset_s))
+
+
+def parse_seconds(cell: str, *, decimal_mark: str | None) -> float:
+    """`decimal_mark` is the one that other cells show to be in use, if any.
+
+    >>> parse_seconds("1:10:00", decimal_mark=None), parse_seconds("12,5", decimal_mark=None)
+    (4200.0, 12.5)
+    """
+    text = re.sub(r"\s|(?<=\d)'(?=\d{3})", "", cell[:100]).removesuffix("sec").removesuffix("s")
+    if clock := re.fullmatch(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)", text):
+        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+    if grouped := re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}", text):
+        if grouped[1] != (decimal_mark or "."):
+            raise ValueError(f"{cell!r} could hold a decimal mark or a thousands separator; write it as 1234.5")
+    elif grouped := re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?", text):
+        text = text.replace(grouped[1], "")
+    if not re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", text):
+        raise ValueError(f"{cell[:100]!r} is not a time in seconds or in hours:minutes:seconds")
+    return float(text.replace(",", "."))
+
+
+def decimal_mark_of(cells: Iterable[str]) -> str | None:
+    """The mark that the unambiguous numbers of a column use, or None if they show neither or both."""
+    marks = {found[1] for cell in cells if (found := re.search(r"([.,])(\d{1,2}|\d{4,})$", cell[:100]))}
+    return marks.pop() if len(marks) == 1 else None
