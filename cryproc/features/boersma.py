@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 import scipy.fft
+from numpy.typing import NDArray
 
 from cryproc.features.base import Floats
 
@@ -27,6 +28,11 @@ _OCTAVE_JUMP_COST = 0.35
 _VOICING_CHANGE_COST = 0.14
 _COST_HOP_S = 0.01
 """The step between frames for which the two costs of change are stated."""
+_RAISING_OCTAVE_COST = 0.025
+_RAISING_JUMP_COST = 0.15
+_MULTIPLE_TOLERANCE = 0.03
+_BARRED = 1000
+"""A penalty that no path can afford."""
 _WEAKEST_PEAK = 0.2
 _BAND_SLACK = 1.005
 """A pitch on the edge of the band is kept although its estimate may fall just outside."""
@@ -102,11 +108,30 @@ def best_path(
     are unvoiced however periodic they are. `octave_cost` favours the higher of two equally strong candidates.
     """
     unvoiced = voicing_threshold + np.maximum(2 - loudness * ((1 + voicing_threshold) / silence_threshold), 0)
+    costs = _OCTAVE_JUMP_COST * _COST_HOP_S / hop_s, _VOICING_CHANGE_COST * _COST_HOP_S / hop_s
     octaves = np.log2(np.maximum(f0_hz, 1) / np.float32(max_hz), dtype=np.float32)
-    merit = np.where(f0_hz > 0, strength + octave_cost * octaves, -1).astype(np.float32)
-    choice = np.zeros(len(f0_hz), np.intp)
-    _viterbi(octaves, merit, unvoiced.astype(np.float32), _COST_HOP_S / hop_s, choice)
-    return np.where(choice > 0, f0_hz[np.arange(len(choice)), choice - 1], 0).astype(np.float32)
+    merit = np.asarray(strength + octave_cost * octaves, np.float32)
+    path = np.zeros(len(f0_hz), np.float32)
+    _viterbi(np.require(f0_hz, np.float32, ("C", "W")), octaves, merit, unvoiced.astype(np.float32), *costs, path)
+    return path
+
+
+def raise_subharmonics(path_hz: Floats, f0_hz: Floats, strength: Floats, *, hop_s: float, above_hz: float) -> Floats:
+    """Correct the stretches of a path that run at a half, a third or a smaller fraction of a pitch over `above_hz`.
+
+    A periodic sound repeats as well after several periods as after one, so `best_path` stays low through a leap
+    to a high register rather than pay for two jumps. This second search is among whole multiples of the path alone,
+    where jumps can be cheap without the path straying. Voicing stays as it was.
+    """
+    allowed = np.zeros(f0_hz.shape, np.bool_)
+    if not _mark_multiples(path_hz, f0_hz, strength, float(above_hz), allowed):
+        return path_hz
+    octaves = np.log2(np.maximum(f0_hz, 1))
+    merit = np.where(allowed, strength + _RAISING_OCTAVE_COST * octaves, -_BARRED)
+    unvoiced = np.where(path_hz > 0, np.float32(-_BARRED), np.float32(_BARRED))
+    raised = np.zeros_like(path_hz)
+    _viterbi(f0_hz, octaves, merit, unvoiced, _RAISING_JUMP_COST * _COST_HOP_S / hop_s, 0.0, raised)
+    return raised
 
 
 @cache
@@ -230,17 +255,38 @@ def _pick_peaks(
                 kept = min(kept + 1, count)
 
 
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _mark_multiples(
+    path_hz: Floats, f0_hz: Floats, strength: Floats, above_hz: float, allowed: NDArray[np.bool_]
+) -> bool:
+    """Allow the path's own candidates and their high multiples; return whether any of those outdoes the path."""
+    outdone = False
+    for frame in range(len(path_hz)):
+        own, rival = 0.0, -1.0
+        for place in range(f0_hz.shape[1] if path_hz[frame] > 0 else 0):
+            ratio = f0_hz[frame, place] / path_hz[frame]
+            whole = int(ratio + 0.5)
+            if f0_hz[frame, place] == path_hz[frame]:
+                allowed[frame, place], own = True, strength[frame, place]
+            elif f0_hz[frame, place] > above_hz and whole > 1 and abs(ratio / whole - 1) < _MULTIPLE_TOLERANCE:
+                allowed[frame, place] = True
+                rival = max(rival, strength[frame, place] + _RAISING_OCTAVE_COST * math.log2(ratio))
+        outdone |= rival > own
+    return outdone
+
+
 @numba.njit(cache=True, fastmath=True, nogil=True)
-def _viterbi(octaves: Floats, merit: Floats, unvoiced: Floats, cost_scale: float, choice: np.ndarray) -> None:
-    """Fill `choice` with 0 for unvoiced, or 1 + the candidate's place. Unused places have a merit of -1."""
+def _viterbi(
+    f0_hz: Floats, octaves: Floats, merit: Floats, unvoiced: Floats, jump: float, change: float, path: Floats
+) -> None:
+    """Fill `path` with the chosen F0. State 0 is unvoiced and state `k` is the candidate in place `k - 1`."""
     frames, count = merit.shape
-    jump, change = _OCTAVE_JUMP_COST * cost_scale, _VOICING_CHANGE_COST * cost_scale
     came_from = np.empty((frames, count + 1), np.int16)
     earlier, later = np.empty(count + 1), np.empty(count + 1)
     earlier[0], used_earlier = 0.0, 0
     for frame in range(frames):
         used = 0
-        while used < count and merit[frame, used] > -1:
+        while used < count and f0_hz[frame, used] > 0:
             used += 1
         for state in range(used + 1):
             best, source = earlier[0] - (change if state and frame else 0.0), 0
@@ -256,5 +302,5 @@ def _viterbi(octaves: Floats, merit: Floats, unvoiced: Floats, cost_scale: float
         if earlier[other] > earlier[state]:
             state = other
     for frame in range(frames - 1, -1, -1):
-        choice[frame] = state
+        path[frame] = f0_hz[frame, state - 1] if state else 0
         state = came_from[frame, state]

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 RATE_HZ = 16000
 HOP_S = 0.01
-"""The step of F0 contours. Frame `i` of a recording stands for `[i * HOP_S, (i + 1) * HOP_S)`."""
+"""The step of F0 contours. Value `i` of a recording comes from a window centred on `i * HOP_S`."""
 CONTEXT_S = 0.5
 """Audio wanted on either side of a segment, for the noise level."""
 
 PHONATION_HZ = (250, 700)
 HYPERPHONATION_HZ = 1000
+HIGH_REGISTER_HZ = 800
+"""Above this lies a voice that has leapt out of ordinary phonation."""
 SPECTRUM_TOP_HZ = 4000
 """Spectral measures stop where telephone audio does, so that they compare across recorders."""
 EDGE_FRAMES = 3
@@ -30,14 +32,14 @@ _SHARE = "Share of the unit's sounding time"
 _EDGE = f"{EDGE_FRAMES * HOP_S * 1000:.0f} ms"
 
 MEASURES: tuple[Measure, ...] = (
-    Measure("f0_mean_hz", "Hz", "Mean fundamental frequency (F0) of the voiced frames."),
-    Measure("f0_median_hz", "Hz", "Median F0 of the voiced frames."),
-    Measure("f0_min_hz", "Hz", "Lowest F0, after a running median of five voiced frames."),
-    Measure("f0_max_hz", "Hz", "Highest F0, after a running median of five voiced frames."),
+    Measure("f0_mean_hz", "Hz", "Mean fundamental frequency (F0) of the voiced frames, octave errors left out."),
+    Measure("f0_median_hz", "Hz", "Median F0 of all voiced frames."),
+    Measure("f0_min_hz", "Hz", "Lowest F0 after a running median of five frames, octave errors left out."),
+    Measure("f0_max_hz", "Hz", "Highest F0 after a running median of five frames, octave errors left out."),
     Measure("f0_range_hz", "Hz", "Highest less lowest F0."),
-    Measure("f0_sd_hz", "Hz", "Variability of F0: its standard deviation over the voiced frames."),
-    Measure("f0_onset_hz", "Hz", f"Median F0 of the first {_EDGE} of voicing."),
-    Measure("f0_offset_hz", "Hz", f"Median F0 of the last {_EDGE} of voicing."),
+    Measure("f0_sd_hz", "Hz", "Variability of F0: its standard deviation, octave errors left out."),
+    Measure("f0_onset_hz", "Hz", f"Median F0 of the first {_EDGE} of voicing, octave errors left out."),
+    Measure("f0_offset_hz", "Hz", f"Median F0 of the last {_EDGE} of voicing, octave errors left out."),
     Measure("phonation_share", "1", f"{_SHARE} with F0 from {PHONATION_HZ[0]} to {PHONATION_HZ[1]} Hz."),
     Measure("hyperphonation_share", "1", f"{_SHARE} with F0 of {HYPERPHONATION_HZ} Hz or more."),
     Measure("dysphonation_share", "1", f"{_SHARE} that is aperiodic and well above the noise."),

@@ -11,7 +11,7 @@ from cryproc.settings.measures import MeasureSettings
 
 _QUIET_SHARE = 0.15
 _FEWEST_FRAMES = 4
-_MOST_SPECTRA = 16
+_MOST_SPECTRA = 8
 _SMOOTHING = np.full(5, 1 / 5, np.float32)
 _DIGITAL_SILENCE = 1e-13
 CLEAR_OF_NOISE = 4

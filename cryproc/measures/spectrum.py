@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from cryproc.features.base import Floats
 from cryproc.measures.definitions import RATE_HZ, SPECTRUM_TOP_HZ
 
-_ORDER = 6
+_ORDER = 7
+"""Three resonances and the slope. With an eighth pole, pairs begin to follow single harmonics."""
 _TOEPLITZ = np.abs(np.arange(_ORDER)[:, None] - np.arange(_ORDER))
 _HIGHEST_F0_HZ = 600
+"""Harmonics further apart than this sample the resonances too thinly."""
 _F1_HZ = (600, 2000)
 _HIGHEST_F2_HZ = 3600
-_WIDEST_HZ = 700
+_WIDEST_HZ = 600
 
 
 @cache

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cryproc.features.base import Floats
-from cryproc.features.boersma import SILENCE_THRESHOLD, Candidates, best_path, find_candidates
-from cryproc.measures.definitions import HOP_S, RATE_HZ
+from cryproc.features.boersma import SILENCE_THRESHOLD, Candidates, best_path, find_candidates, raise_subharmonics
+from cryproc.measures.definitions import HIGH_REGISTER_HZ, HOP_S, RATE_HZ
 from cryproc.settings.measures import MeasureSettings
 from cryproc.timeline import to_frame
 
@@ -69,7 +69,7 @@ def track_segment(
     loudness = np.divide(found.peak, np.maximum(reference, 1e-7), dtype=np.float32)
     f0_hz, loud = np.zeros(len(hops), np.float32), np.zeros(len(hops), np.bool_)
     loud[frames] = loudness > SILENCE_THRESHOLD
-    f0_hz[frames] = best_path(
+    path_hz = best_path(
         found.f0_hz,
         found.strength,
         loudness,
@@ -77,15 +77,16 @@ def track_segment(
         max_hz=settings.f0_max_hz,
         voicing_threshold=settings.voicing_threshold,
     )
+    f0_hz[frames] = raise_subharmonics(path_hz, found.f0_hz, found.strength, hop_s=HOP_S, above_hz=HIGH_REGISTER_HZ)
     recorded = slice(-(-start // HOP), stop // HOP)
     return Track(padded, scale, origin, recorded, frames, np.vecdot(hops, hops) / HOP, f0_hz, loud, found)
 
 
 def analyse_frames(padded: Floats, frames: slice | NDArray[np.intp], settings: MeasureSettings) -> Candidates:
-    """Pitch candidates and spectra of some frames of `Track.samples`, from windows centred on them."""
+    """Pitch candidates and spectra of some frames of `Track.samples`, from windows centred on their starts."""
     window = 2 * math.ceil(1.5 * RATE_HZ / settings.f0_min_hz)
     count, size = len(padded) // HOP - 2 * _PAD_FRAMES, padded.itemsize
-    first = _PAD_FRAMES * HOP + (HOP - window) // 2
+    first = _PAD_FRAMES * HOP - window // 2
     windows: Floats = np.ndarray((count, window), np.float32, padded, first * size, (HOP * size, size))
     if isinstance(frames, slice):
         chosen = windows[frames.start - _PAD_FRAMES : frames.stop - _PAD_FRAMES]
@@ -106,7 +107,7 @@ def _frames_within(start_s: float, end_s: float, origin: int, limits: slice) -> 
     return slice(start, max(start, stop))
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@numba.njit(cache=True, fastmath={"contract"}, nogil=True)
 def _remove_rumble(samples: Floats, gain: float, out: Floats) -> None:
     """A second-order Butterworth high-pass filter. An offset or rumble would make every lag look periodic."""
     warped = math.tan(math.pi * _RUMBLE_HZ / RATE_HZ)

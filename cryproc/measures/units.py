@@ -23,7 +23,7 @@ _FEWEST_FORMANT_FRAMES = 10
 
 
 class Contour(NamedTuple):
-    """F0 under a segment, NaN where unvoiced. Frame `i` stands for `hop_s` seconds from `start_s + i * hop_s`."""
+    """F0 under a segment, NaN where unvoiced. Value `i` is the F0 at `start_s + i * hop_s`."""
 
     start_s: float
     hop_s: float
