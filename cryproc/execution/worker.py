@@ -67,6 +67,8 @@ def main() -> int:
             worker.kill()
         for worker in workers.values():
             worker.join()
+        if lifeline:  # A driver that was killed cannot remove its key.
+            options.certificate.unlink(missing_ok=True)
 
 
 def _parser() -> argparse.ArgumentParser:
