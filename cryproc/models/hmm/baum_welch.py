@@ -45,7 +45,7 @@ class MixtureHmm(BaseHMM):
         n_mix: int = 10,
         *,
         n_iter: int = 10,
-        prior_frames: float = 1.0,
+        prior_frames: float = 5.0,
         random_state: int = 0,
     ) -> None:
         super().__init__(

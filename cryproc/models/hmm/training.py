@@ -30,8 +30,6 @@ _FRAMES_PER_GAUSSIAN = 10
 _LEAST_DEVIATION = 1e-3
 _PENALTIES = (-1.0, -5.0, -10.0, -20.0, -30.0, -50.0)
 _PENALTY_STRETCHES, _PENALTY_STRETCH_FRAMES = 60, 2000
-_PENALTY_TOLERANCE = 0.005
-"""Unseen audio needs more smoothing than the training data, so the heaviest penalty this near the best F wins."""
 
 
 def train(
@@ -51,9 +49,10 @@ def train(
     chains = tuple(_chain(corpus, index, name, settings, rng) for index, name in enumerate(modelled))
     counts = np.bincount(targets[targets != UNANNOTATED])
     network = Network(chains, counts / counts.sum(), penalty=0.0)
+    # Chosen before the discriminative steps, after which the training data is too easy to tell penalties apart.
+    penalty = _best_penalty(network, corpus, labels, rng) if settings.penalty == "auto" else settings.penalty
     if settings.discriminative:
         network = replace(network, chains=refine(network, corpus, rng))
-    penalty = _best_penalty(network, corpus, labels, rng) if settings.penalty == "auto" else settings.penalty
     return Segmenter(recipe, mean, deviation, replace(network, penalty=penalty), modelled)
 
 
@@ -122,8 +121,7 @@ def _chain(corpus: Corpus, index: int, name: str, settings: HmmSettings, rng: np
 def _best_penalty(network: Network, corpus: Corpus, labels: int, rng: np.random.Generator) -> float:
     sample = corpus.stretches(_PENALTY_STRETCHES, _PENALTY_STRETCH_FRAMES, rng)
     log_states = log_likelihoods(network.chains, sample.rows)
-    scores = {
-        penalty: mean_f(sample.classes, replace(network, penalty=penalty).viterbi(log_states), labels)
-        for penalty in _PENALTIES
-    }
-    return min(penalty for penalty, score in scores.items() if score >= max(scores.values()) - _PENALTY_TOLERANCE)
+    return max(
+        _PENALTIES,
+        key=lambda penalty: mean_f(sample.classes, replace(network, penalty=penalty).viterbi(log_states), labels),
+    )
