@@ -75,20 +75,24 @@ def find_candidates(frames: Floats, *, rate_hz: int, min_hz: float, max_hz: floa
     The window should hold three periods of `min_hz`; periods over half the window are never offered.
     """
     total, window = frames.shape
-    longest = min(math.ceil(rate_hz / min_hz), window // 2)
-    size = scipy.fft.next_fast_len(-(-(window + longest + PEAK_REACH + 1) // 2), real=True) * 2
-    taper, correction = _taper(window, size, longest + PEAK_REACH + 1)
+    plan = _plan(window, rate_hz, min_hz)
     f0_hz, strength = np.zeros((2, total, count), np.float32)
-    found = Candidates(f0_hz, strength, np.empty(total, np.float32), np.empty((total, size // 2 + 1), np.float32))
+    found = Candidates(f0_hz, strength, np.empty(total, np.float32), np.empty((total, plan.size // 2 + 1), np.float32))
     band = float(rate_hz), min_hz / _BAND_SLACK, max_hz * _BAND_SLACK
-    step = max(_BLOCK_SAMPLES // size, 1)
+    step = max(_BLOCK_SAMPLES // plan.size, 1)
     for first in range(0, total, step):
         rows = slice(first, first + step)
-        block = np.array(frames[rows], np.float32, order="C")
-        spectra = scipy.fft.rfft(_tapered(block, taper, size, found.peak[rows]))
-        _square(spectra.view(np.float32), found.power[rows])
-        _pick_peaks(scipy.fft.irfft(spectra), correction, *band, f0_hz[rows], strength[rows])
+        spectra = _transform(frames[rows], plan, found.peak[rows], found.power[rows])
+        _pick_peaks(scipy.fft.irfft(spectra), plan.correction, *band, f0_hz[rows], strength[rows])
     return found
+
+
+def mean_power(frames: Floats, *, rate_hz: int, min_hz: float) -> Floats:
+    """The mean of `power * peak ** 2` that `find_candidates` would give for a few frames, without seeking pitch."""
+    plan = _plan(frames.shape[1], rate_hz, min_hz)
+    peak, power = np.empty(len(frames), np.float32), np.empty((len(frames), plan.size // 2 + 1), np.float32)
+    _transform(frames, plan, peak, power)
+    return (peak * peak / len(frames)) @ power
 
 
 def best_path(
@@ -134,23 +138,35 @@ def raise_subharmonics(path_hz: Floats, f0_hz: Floats, strength: Floats, *, hop_
     return raised
 
 
+class _Plan(NamedTuple):
+    """The length of the transform, the Hann window, and the factors that undo its effect on the autocorrelation."""
+
+    size: int
+    taper: Floats
+    correction: Floats
+
+
 @cache
-def _taper(window: int, size: int, lags: int) -> tuple[Floats, Floats]:
-    """The Hann window, and the factors that undo its effect on the autocorrelation."""
+def _plan(window: int, rate_hz: int, min_hz: float) -> _Plan:
+    lags = min(math.ceil(rate_hz / min_hz), window // 2) + PEAK_REACH + 1
+    size = 2 * scipy.fft.next_fast_len(-(-(window + lags) // 2), real=True)
     taper = np.hanning(window + 2)[1:-1]
     own = np.fft.irfft(np.abs(np.fft.rfft(taper, size)) ** 2)[:lags]
-    return taper.astype(np.float32), (1 / np.maximum(own / own[0], 0.01)).astype(np.float32)
+    return _Plan(size, taper.astype(np.float32), (1 / np.maximum(own / own[0], 0.01)).astype(np.float32))
 
 
-def _tapered(block: Floats, taper: Floats, size: int, peak: Floats) -> Floats:
-    """Frames less their means, tapered, scaled to a peak of 1 so that no power overflows, and padded to `size`."""
-    padded = np.zeros((len(block), size), np.float32)
-    _apply_taper(block, taper, padded, peak)
-    return padded
+def _transform(frames: Floats, plan: _Plan, peak: Floats, power: Floats) -> NDArray[np.complex64]:
+    """Fill `peak` and `power`, and return the power again in the form that the inverse transform takes."""
+    padded = np.zeros((len(frames), plan.size), np.float32)
+    _apply_taper(np.array(frames, np.float32, order="C"), plan.taper, padded, peak)
+    spectra = scipy.fft.rfft(padded)
+    _square(spectra.view(np.float32), power)
+    return spectra
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
 def _apply_taper(block: Floats, taper: Floats, out: Floats, peak: Floats) -> None:
+    """Remove each row's mean, taper it, and scale it to a peak of 1 so that no power overflows."""
     window = len(taper)
     for row in range(len(block)):
         # Measuring from the first sample makes a constant frame exactly zero.

@@ -1,15 +1,13 @@
 """Cry units from level and voicing, for the methods that do not tell expirations from the rest of a cry."""
 
-import numpy as np
-
 from cryproc.measures.noise import noise_level, quiet_frames
 from cryproc.measures.track import Track, nearby_maximum
 from cryproc.timeline import runs
 
 _DEPTH = 10 ** (-25 / 10)
 """How far under the loudest frame nearby a frame may lie and still belong to a unit."""
-_OVER_NOISE = 1.5
-_LONGEST_DIP_FRAMES = 4
+_OVER_NOISE = 1.2
+_LONGEST_DIP_FRAMES = 3
 _SHORTEST_FRAMES = 15
 
 

@@ -4,14 +4,17 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cryproc.features.base import Floats
-from cryproc.measures.track import Track, analyse_frames
+from cryproc.features.boersma import mean_power
+from cryproc.measures.definitions import RATE_HZ
+from cryproc.measures.track import PAD_FRAMES, Track, windows
 from cryproc.settings.measures import MeasureSettings
 
 _QUIET_SHARE = 0.15
 _FEWEST_FRAMES = 4
-_MOST_SPECTRA = 8
+_MOST_SPECTRA = 12
 _SMOOTHING = np.full(5, 1 / 5, np.float32)
 _DIGITAL_SILENCE = 1e-13
 CLEAR_OF_NOISE = 4
@@ -25,7 +28,7 @@ class Noise(NamedTuple):
     spectrum: Floats | float
 
 
-def quiet_frames(track: Track, units: Iterable[slice]) -> np.ndarray:
+def quiet_frames(track: Track, units: Iterable[slice]) -> NDArray[np.intp]:
     """The quietest of the frames outside `units`; none where there are too few to judge."""
     outside = np.zeros(len(track.level), np.bool_)
     outside[track.recorded] = True
@@ -39,7 +42,7 @@ def quiet_frames(track: Track, units: Iterable[slice]) -> np.ndarray:
     return frames[around.argsort(kind="stable")[: max(int(_QUIET_SHARE * len(frames)), _FEWEST_FRAMES)]]
 
 
-def noise_level(track: Track, quiet: np.ndarray) -> float:
+def noise_level(track: Track, quiet: NDArray[np.intp]) -> float:
     """The mean square of the `quiet` frames, or 0 if there are none or they are digital silence."""
     level = float(track.level[quiet].sum()) / max(len(quiet), 1)
     return level if level > _DIGITAL_SILENCE else 0.0
@@ -51,5 +54,5 @@ def measure_noise(track: Track, units: Iterable[slice], settings: MeasureSetting
     level = noise_level(track, quiet)
     if not level:
         return Noise(0.0, 0.0)
-    found = analyse_frames(track.samples, quiet[:: -(-len(quiet) // _MOST_SPECTRA)], settings)
-    return Noise(level, found.peak**2 @ found.power / len(found.peak))
+    chosen = windows(track.samples, settings)[quiet[:: -(-len(quiet) // _MOST_SPECTRA)] - PAD_FRAMES]
+    return Noise(level, mean_power(chosen, rate_hz=RATE_HZ, min_hz=settings.f0_min_hz))

@@ -14,7 +14,7 @@ from cryproc.settings.measures import MeasureSettings
 from cryproc.timeline import to_frame
 
 HOP = round(RATE_HZ * HOP_S)
-_PAD_FRAMES = 4
+PAD_FRAMES = 4
 """Zeros around the audio: more than the longest window or lag reaches beyond a frame."""
 _RUMBLE_HZ = 60
 _NEARBY_FRAMES = 100
@@ -53,16 +53,17 @@ def track_segment(
 ) -> Track:
     """Analyse `segment` in audio that starts at `offset_s`; all times are the recording's."""
     first_frame, lead = divmod(round(offset_s * RATE_HZ), HOP)
-    origin, start = first_frame - _PAD_FRAMES, _PAD_FRAMES * HOP + lead
+    origin, start = first_frame - PAD_FRAMES, PAD_FRAMES * HOP + lead
     stop = start + len(samples)
-    padded = np.zeros((-(-stop // HOP) + _PAD_FRAMES) * HOP, np.float32)
+    padded = np.zeros((-(-stop // HOP) + PAD_FRAMES) * HOP, np.float32)
     scale = max(float(samples.max(initial=0)), -float(samples.min(initial=0)))
     if scale > 0:
         _remove_rumble(np.require(samples, np.float32, ("C", "W")), 1 / scale, padded[start:stop])
     hops = padded.reshape(-1, HOP)
-    frames = _frames_within(*segment, origin, slice(_PAD_FRAMES, len(hops) - _PAD_FRAMES))
+    frames = _frames_within(*segment, origin, slice(PAD_FRAMES, len(hops) - PAD_FRAMES))
 
-    found = analyse_frames(padded, frames, settings)
+    chosen = windows(padded, settings)[frames.start - PAD_FRAMES : frames.stop - PAD_FRAMES]
+    found = find_candidates(chosen, rate_hz=RATE_HZ, min_hz=settings.f0_min_hz, max_hz=settings.f0_max_hz)
     periodic = found.strength[:, 0] > settings.voicing_threshold
     # A slammed door is louder than any cry, but aperiodic, so it must not set the level of silence.
     reference = nearby_maximum(np.where(periodic, found.peak, 0), seconds=3)
@@ -82,17 +83,11 @@ def track_segment(
     return Track(padded, scale, origin, recorded, frames, np.vecdot(hops, hops) / HOP, f0_hz, loud, found)
 
 
-def analyse_frames(padded: Floats, frames: slice | NDArray[np.intp], settings: MeasureSettings) -> Candidates:
-    """Pitch candidates and spectra of some frames of `Track.samples`, from windows centred on their starts."""
-    window = 2 * math.ceil(1.5 * RATE_HZ / settings.f0_min_hz)
-    count, size = len(padded) // HOP - 2 * _PAD_FRAMES, padded.itemsize
-    first = _PAD_FRAMES * HOP - window // 2
-    windows: Floats = np.ndarray((count, window), np.float32, padded, first * size, (HOP * size, size))
-    if isinstance(frames, slice):
-        chosen = windows[frames.start - _PAD_FRAMES : frames.stop - _PAD_FRAMES]
-    else:
-        chosen = windows[frames - _PAD_FRAMES]
-    return find_candidates(chosen, rate_hz=RATE_HZ, min_hz=settings.f0_min_hz, max_hz=settings.f0_max_hz)
+def windows(padded: Floats, settings: MeasureSettings) -> Floats:
+    """A view of `Track.samples` whose row `i` is the analysis window centred on the start of frame `i + PAD_FRAMES`."""
+    length = 2 * math.ceil(1.5 * RATE_HZ / settings.f0_min_hz)
+    count, size = len(padded) // HOP - 2 * PAD_FRAMES, padded.itemsize
+    return np.ndarray((count, length), np.float32, padded, (PAD_FRAMES * HOP - length // 2) * size, (HOP * size, size))
 
 
 def nearby_maximum(values: Floats, *, seconds: int) -> Floats:
