@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from cryproc.errors import UsageError
+from cryproc.io.read_ahead import ReadAhead
 from cryproc.settings.s3 import S3Settings
 
 _S3 = "s3://"
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)(://|::)")
-_READ_AHEAD_BYTES = 4 << 20
 
 
 class Entry(NamedTuple):
@@ -96,7 +96,8 @@ class Location:
     def open(self) -> BinaryIO:
         """The file, for reading."""
         if self.is_s3:
-            return self.fs.open(self.path, "rb", block_size=_READ_AHEAD_BYTES)
+            file = self.fs.open(self.path, "rb", cache_type="none")
+            return cast(BinaryIO, ReadAhead(file, file.size))
         return Path(self.path).open("rb")
 
     def read(self) -> bytes:

@@ -6,6 +6,10 @@ from cryproc.io.location import Location
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
+class NotText(InputProblems):
+    """The file is binary, or in an encoding that is not read."""
+
+
 def decode_text(data: bytes) -> str:
     """The text of a file in Unicode or Windows Western encoding, without its byte order mark.
 
@@ -31,4 +35,4 @@ def read_text(location: Location, *, most_bytes: int) -> str:
     try:
         return decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeError as error:
-        raise InputProblems([f"{location}: {error}"]) from None
+        raise NotText([f"{location}: {error}"]) from None

@@ -55,6 +55,11 @@ def open_container(file: GuardedFile, *, ignore_length: bool) -> InputContainer:
     file.seek(0)
     try:
         container = av.open(file, "r", container_options=options, metadata_errors="ignore")
+        if container.format.name == "aac":  # Its parser renumbers the bytes, which hides those that were skipped.
+            container.close()
+            file.seek(0)
+            options["fflags"] = "+noparse+nofillin"
+            container = av.open(file, "r", "aac", container_options=options, metadata_errors="ignore")
     except av.FFmpegError as error:
         file.check()
         file.seek(4)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from cryproc.errors import AudioError
 from cryproc.io.audio.container import GuardedFile
 
-UNTIMED_FORMATS = ("aac", "ac3", "amr", "eac3", "mp3")
+UNTIMED_FORMATS = ("aac", "ac3", "eac3", "mp3")
 """Bare runs of frames. FFmpeg times them by counting, so lost time shows only as lost bytes."""
 
 _JITTER_S = 0.06
@@ -16,6 +17,7 @@ _JITTER_S = 0.06
 _LONGEST_GAP_S = 3600
 _MOST_FAILED_READS = 100
 _LARGEST_MP3_FRAME_BYTES = 1729
+_AMR_PAUSE_BYTES = (1, 6)
 
 Placed = tuple[int, av.AudioFrame | None]
 """A frame and the index of its first sample, or None and the index at which damage was met."""
@@ -31,7 +33,7 @@ def placed_frames(
     stream = container.streams.audio[0]
     tick = float(stream.time_base or 0) * rate_hz
     untimed = container.format.name in UNTIMED_FORMATS
-    origin = 0 if exact else None if stream.start_time is None else round(stream.start_time * tick)
+    origin = 0 if exact else None
     position = 0 if from_start else None
     lost = _LostBytes(container.format.name)
     damaged = False
@@ -51,7 +53,9 @@ def placed_frames(
             elif stamp is None:
                 gap = 0
             else:
-                origin = stamp - position if origin is None else origin
+                if origin is None:
+                    lost_start = damaged and stream.start_time is not None
+                    origin = round((stream.start_time or 0) * tick) if lost_start else stamp - position
                 gap = stamp - origin - position
                 if gap < -_JITTER_S * rate_hz:  # Joined streams each start their own clock.
                     origin += gap
@@ -88,10 +92,24 @@ def _packets(container: InputContainer, file: GuardedFile) -> Iterator[av.Packet
 
 
 def _decode(packet: av.Packet | None) -> list[av.AudioFrame] | None:
-    try:
-        return None if packet is None else packet.decode()  # type: ignore[return-value]
-    except av.FFmpegError:
+    if packet is None:
         return None
+    try:
+        return packet.decode()  # type: ignore[return-value]
+    except av.FFmpegError:
+        return _amr_pause(packet)
+
+
+def _amr_pause(packet: av.Packet) -> list[av.AudioFrame] | None:
+    """Phones send tiny frames while it is quiet. FFmpeg refuses them, but they are 20 ms of silence, not damage."""
+    context = packet.stream.codec_context
+    if not isinstance(context, av.AudioCodecContext) or not context.codec.canonical_name.startswith("amr"):
+        return None
+    if packet.size not in _AMR_PAUSE_BYTES:
+        return None
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, context.sample_rate // 50), np.float32), "fltp", "mono")
+    frame.sample_rate, frame.pts = context.sample_rate, packet.pts
+    return [frame]
 
 
 class _LostBytes:

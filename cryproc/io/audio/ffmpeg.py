@@ -1,5 +1,6 @@
 """Every format but plain WAV, through PyAV."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import chain
@@ -21,7 +22,8 @@ from cryproc.io.audio.source import AudioInfo, check_duration, check_layout
 _PIECE_SAMPLES = 100_000
 _HISTORY_S = 2
 """Audio kept behind the last read: the lead-in of the next span may reach back this far."""
-_SEEK_BEYOND_S = 10
+_SEEK_BEYOND_S = 15
+_TRAILER_BYTES = 1 << 16
 _PCM_FORMATS = ("aiff", "au", "caf", "w64", "wav")
 _DTYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
@@ -57,11 +59,16 @@ class FfmpegSource:
         if duration_s is None and self._container.duration:
             duration_s = self._container.duration / av.time_base
         # Without an index, FFmpeg guesses the length from the bit rate. Only an MP3 with one records its delay.
-        guessed = self._repaired or (form in UNTIMED_FORMATS and not stream.start_time)
+        guessed = self._repaired or (form in (*UNTIMED_FORMATS, "amr") and not stream.start_time)
 
         self._held: deque[_Piece] = deque()
         self._start_at(0)
+        self._decode_to(0, keep_from=0)
+        if not self._reached:
+            raise AudioError(f"the {codec} stream is empty or its header is damaged: none of it can be decoded")
         seekable = self._exact and duration_s is not None and self._ends_at(round(duration_s * self._rate_hz))
+        if seekable and form != "flac" and not layout:
+            self._refuse_uncounted_audio(size, (duration_s or 0) * (stream.codec_context.bit_rate or 0) / 8)
         self.info = AudioInfo(
             rate_hz=self._rate_hz,
             channels=self._channels,
@@ -72,8 +79,6 @@ class FfmpegSource:
             claimed_duration_s=None if guessed else duration_s,
             start_time=layout.start_time if layout else None,
         )
-        if not len(self.read(0, 1)):
-            raise AudioError(f"the {codec} stream is empty or damaged: none of it can be decoded")
 
     def close(self) -> None:
         self._container.close()
@@ -111,6 +116,19 @@ class FfmpegSource:
             return False
         self._decode_to(frames, keep_from=frames - _SEEK_BEYOND_S * self._rate_hz)
         return self._reached == frames
+
+    def _refuse_uncounted_audio(self, size: int, audio_bytes: float) -> None:
+        """Only WAV headers are repaired. In other PCM files, a stale size shows as a tail that is no chunk."""
+        if size - audio_bytes < _TRAILER_BYTES:
+            return
+        with open_container(self._file, ignore_length=False) as container:
+            stop = (next(container.demux()).pos or 0) + round(audio_bytes)
+        self._file.seek(stop)
+        named = re.match(rb"\0{0,7}[A-Za-z(][A-Za-z0-9) ]{3}", self._file.read(16))
+        self._file.check()
+        if size - stop > _TRAILER_BYTES and not named:
+            raise AudioError("the header gives a length far short of the file; import it as raw data and save a WAV")
+        self._move_to(0)
 
     def _move_to(self, start: int) -> None:
         # A seek into a damaged stretch lands after it, so try again from further back.

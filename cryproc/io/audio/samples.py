@@ -37,7 +37,7 @@ def to_float(values: NDArray, *, gain: float = 1.0) -> tuple[NDArray[np.float32]
 
 
 def float_gain(values: NDArray) -> float:
-    """1 for floats on the usual scale. For any other, such as that of 16-bit integers, the power of two that fits it."""
+    """1 for floats on the usual scale. For another, such as that of 16-bit integers, a power of two that fits it."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     peak = float(np.quantile(sizes, 0.99, method="lower")) if sizes.size else 1.0
     if _USUAL_PEAKS[0] <= peak <= _USUAL_PEAKS[1]:

@@ -37,7 +37,7 @@ def parse_time(cell: str, *, day_first: bool | None) -> str:
     try:
         # Whatever the cell leaves out is taken from the default, so two defaults show what that is.
         one, other = (
-            parser.parse(cell[:100], default=default, dayfirst=day_first, tzinfos=_zone)
+            parser.parse(cell[:100].replace("_", " "), default=default, dayfirst=day_first, tzinfos=_zone)
             for default in (datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 1))
         )
         if one.date() == other.date() and one.year >= 1900:

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from cryproc.errors import InputProblems
+from cryproc.io.cohort.listing import AUDIO_EXTENSIONS, extension_of
 from cryproc.io.location import Location
 from cryproc.io.text import read_text
 
@@ -56,13 +57,12 @@ def read_rows(location: Location) -> tuple[list[Row], list[tuple[int, str]]]:
             if (found := [spelling for spelling in spellings.split() if spelling in keys])
         }
         others = {heading: index for index, heading in enumerate(header) if heading and index not in columns.values()}
-        width = max([*columns.values(), *others.values()]) + 1
         line = reader.line_num + 1
         for raw in reader:
             cells = [cell.strip("\x1a\u200b\ufeff").strip() for cell in raw] + [""] * (len(header) - len(raw))
-            if any(cells[max(width, len(header)) :]):
+            if any(cells[len(header) :]):
                 problems.append((line, f"more cells than headings; put quotes around a value that holds {delimiter!r}"))
-            elif any(cell.count("\n") and cell.count(delimiter) >= width > 1 for cell in cells):
+            elif any(_holds_rows(cell) for cell in cells if "\n" in cell):
                 problems.append((line, "a quotation mark is not closed, so the rows below became part of this one"))
             elif any(cells) and cells[: len(header)] != header and not _comment(cells):
                 known = {name: cells[index] for name, index in columns.items()}
@@ -75,6 +75,13 @@ def read_rows(location: Location) -> tuple[list[Row], list[tuple[int, str]]]:
 
 def _key(heading: str) -> str:
     return re.sub(r"[\s_\-.()\[\]#*:\u200b\ufeff]+", "", heading.casefold())
+
+
+def _holds_rows(cell: str) -> bool:
+    """A cell of several lines is a remark, unless its further lines have cells that name audio files."""
+    return any(
+        extension_of(part.strip()) in AUDIO_EXTENSIONS for part in re.split(r"[\n,;\t|]", cell.partition("\n")[2])
+    )
 
 
 def _comment(cells: list[str]) -> bool:

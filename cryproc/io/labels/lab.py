@@ -9,12 +9,14 @@ from cryproc.timeline import Interval, Segment
 
 
 def _row_pattern(decimal: str, separator: str) -> re.Pattern[str]:
-    time = rf'"?([-+]?(?:\d++(?:{decimal}\d*+)?|{decimal}\d++)(?:[eE][-+]?\d{{1,3}})?)(?: ?s\b)?"?'
+    time = rf'"?([-+]?(?:\d++(?:{decimal}\d*+)?|{decimal}\d++)(?:[eE][-+]?\d{{1,3}})?)s?"?'
     return re.compile(rf"{time}(?P<separator>{separator}){time}(?:(?:{separator})(?P<rest>.*))?")
 
 
 _ROWS = (_row_pattern("[.,]", r"\s*+[;|]\s*+|\s++"), _row_pattern(r"\.", r"\s*+,\s*+"))
 _OTHER_MEANING = re.compile(r"\W*+(?:start|begin|onset)\S*+\W++(?:dur|len)|.*[\W_](?:ms|msec|min|samples)\b", re.I)
+_NEARLY_A_ROW = re.compile(r"^\W*(?!\d+([-./])\d+\1\d+\b)\d|[\s;]\d+([.,]\d+)?[\s;]+\d+\b(?!:)|[\s;,]\d+\.\d+[\s;,]")
+"""Starts with a number other than a date, or holds two numbers in a row, or a decimal: a mistyped label, no heading."""
 _HTK_PER_S = 10_000_000
 _HTK_SCORE = re.compile(r"\s[-+]?\d+\.\d+(\s.*)?$")
 
@@ -45,7 +47,7 @@ def parse_lab(text: str, recording: str) -> list[Tier]:
     for number, line in lines:
         if row := _match(line):
             rows.append((number, row))
-        elif rows or re.match(r"\W*\d|.*\d[.,]\d+\W+\d", line[:200]):
+        elif rows or _NEARLY_A_ROW.search(line[:200]):
             problems.append((number, f"expected start and end in seconds, then a name, but found {line[:60]!r}"))
         elif _OTHER_MEANING.match(line[:200]):
             problems.append((number, f"the columns must be start and end in seconds, but are {line[:60]!r}"))

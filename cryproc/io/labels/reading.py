@@ -11,7 +11,7 @@ from cryproc.io.labels.marks import Malformed, Mark, NotLabels
 from cryproc.io.labels.names import ANNOTATED, namer
 from cryproc.io.labels.tiers import choose
 from cryproc.io.location import Location
-from cryproc.io.text import read_text
+from cryproc.io.text import NotText, read_text
 from cryproc.settings.labels import LabelSettings
 from cryproc.timeline import Interval
 
@@ -66,7 +66,10 @@ def read_labels(location: Location, settings: LabelSettings, *, recording: str |
 
 
 def _text(location: Location, *, may_be_notes: bool) -> str:
-    text = read_text(location, most_bytes=MOST_BYTES)
+    try:
+        text = read_text(location, most_bytes=MOST_BYTES)
+    except NotText as error:
+        raise NotLabels(error.problems) if may_be_notes else error from None
     if may_be_notes and not looks_like_labels(text):
         raise NotLabels([f"{location}: not a label file (its lines are not start, end and name)"])
     return text
