@@ -1,0 +1,1 @@
+"""Prolonged sounds by discrete HMMs, after Wiśniewski et al. (2007)."""
