@@ -1,1 +1,29 @@
-"""Turn ward and home audio into a cry database."""
+"""Turn ward and home audio into a cry database.
+
+`run` processes a cohort into a store, `open_store` queries one, and `annotate` labels a single recording in memory.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cryproc.errors import CryprocError, UsageError
+from cryproc.version import __version__
+
+if TYPE_CHECKING:
+    from cryproc.api.annotate import annotate
+    from cryproc.api.run import run
+    from cryproc.query.store import open_store
+
+__all__ = ["CryprocError", "UsageError", "__version__", "annotate", "open_store", "run"]
+_HOMES = {"annotate": "api.annotate", "run": "api.run", "open_store": "query.store"}
+
+
+def __getattr__(name: str) -> Any:
+    """Load each function on first use, so that importing cryproc costs nothing."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cryproc' has no attribute {name!r}")
+    return getattr(import_module(f"cryproc.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

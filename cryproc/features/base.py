@@ -56,6 +56,8 @@ class FeatureSet(ABC):
     variables: Mapping[str, Variable]
     settings: Mapping[str, Any]
     """Everything that shapes the values, as JSON. It keys the stored features and is saved with each model."""
+    summarised: ClassVar[tuple[str, ...]] = ()
+    """The variables that `summarise` reads, if not all."""
 
     @property
     def hop_s(self) -> float:

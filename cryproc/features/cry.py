@@ -23,6 +23,7 @@ class CryFeatures(FeatureSet):
     """
 
     name = "cry"
+    summarised = ("mfcc", "energy_db", "f0_hz", "aperiodicity")
 
     def __init__(self, settings: FeatureSettings | None = None) -> None:
         self._chosen = chosen = settings or FeatureSettings()

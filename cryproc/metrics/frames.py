@@ -1,6 +1,7 @@
 """Frame-by-frame agreement. Counts are summed over recordings, and ratios are taken last."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,3 +73,12 @@ def pooled(by_infant: Counts, target: int | None = None) -> dict[str, float]:
     for name, without_one in figures(total - by_infant, target).items():
         row[f"{name}_se"] = float(np.sqrt((infants - 1) * without_one.var())) if infants > 1 else np.nan
     return row
+
+
+def score_rows(by_infant: Counts, classes: Sequence[str]) -> list[dict[str, Any]]:
+    """`pooled` for each class but the background and, where there are several, for `all` of them together."""
+    targets: dict[int | None, str] = dict(enumerate(classes[1:], start=1))
+    if len(targets) > 1:
+        targets[None] = "all"
+    size = {"infants": len(by_infant), "scored_s": round(int(by_infant.sum()) * FRAME_S, 2)}
+    return [{"label": label} | size | pooled(by_infant, target) for target, label in targets.items()]

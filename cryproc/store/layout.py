@@ -39,10 +39,11 @@ class Name(NamedTuple):
         >>> Name("../a", "night 1/b.v2").path
         '..%2Fa/night 1/b.v2'
         """
-        return "/".join(_safe(part) for part in (self.site, *self.recording.split("/")))
+        return "/".join(safe(part) for part in (self.site, *self.recording.split("/")))
 
 
-def _safe(part: str) -> str:
+def safe(part: str) -> str:
+    """Text as one part of a path."""
     escaped = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", part) or "%00%00"
     if len(escaped.encode()) > _LONGEST_PART_BYTES:
         return f"{escaped[:50]}%~{digest(part)}"
@@ -79,7 +80,7 @@ def measure_record(task: str, name: Name) -> str:
 
 
 def site_model(task: str, site: str) -> str:
-    return f"models/{task}/{_safe(site)}"
+    return f"models/{task}/{safe(site)}"
 
 
 def kept_model(model_id: str) -> str:

@@ -27,8 +27,10 @@ SOURCES = "sources"
 LABELS = "labels"
 FAILURES = "failures"
 REMOVED = "removed"
+REMOVED_INFANTS = "removed-infants"
+"""Filed under `Name(site, infant)`."""
 RECIPES = "recipes"
-"""Trained models by what they were asked to be: `Name(site, key)`."""
+"""Trained models, filed under `Name(task, key of what was asked for)`."""
 COHORT = "cohort"
 """Outputs of the whole store: `Name("", output)`."""
 
@@ -73,6 +75,11 @@ class Ledger:
         with self._mutex:
             filled = [name.partition("/") for name, receipts in self._sections.items() if receipts]
         return sorted(scope for found, _, scope in filled if found == kind)
+
+    def digest(self) -> str:
+        """A key of every receipt but those of `COHORT`, which are made from the others."""
+        names = sorted(name for name, receipts in self._sections.items() if receipts and name != COHORT)
+        return layout.digest([(name, list(self.all(name).items())) for name in names])
 
     def put(self, section: str, name: Name, receipt: Receipt | None) -> None:
         """File a receipt, or drop one with None. It reaches the store at the next `flush`."""

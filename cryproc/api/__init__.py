@@ -1,0 +1,1 @@
+"""The functions that `cryproc` exports, and the demo."""

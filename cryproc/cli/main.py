@@ -1,0 +1,48 @@
+"""The `cryproc` command, and its exit status."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from cryproc.cli import running, upkeep
+from cryproc.cli.progress import say
+from cryproc.errors import CryprocError, UsageError
+from cryproc.version import __version__
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for _command in (
+    running.run,
+    running.demo,
+    running.check,
+    upkeep.status,
+    upkeep.remove,
+):
+    app.command()(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say([f"cryproc {__version__}"])
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Turn ward and home audio into a cry database.
+
+    Exit status: 0 done; 2 bad usage, settings or labels; 3 finished, but some recordings failed; 1 anything else.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Always ends in `SystemExit`."""
+    try:
+        app(arguments, prog_name="cryproc")
+    except (CryprocError, OSError) as error:
+        logging.getLogger("cryproc").debug("stopped", exc_info=True)
+        say([f"cryproc: {error}"], error=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,74 @@
+"""`cryproc run`, `cryproc demo` and `cryproc check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from cryproc.cli import options
+from cryproc.cli.progress import say, showing_progress
+
+
+def run(
+    input: options.Input,
+    out: Annotated[str, Option(metavar="STORE", help="Where the results go: a folder or s3:// prefix.")],
+    task: options.Tasks = None,
+    method: Annotated[str | None, Option(metavar="METHOD", help="lstm (the default), hmm or coro.")] = None,
+    model: Annotated[str | None, Option(metavar="PATH", help="Annotate with this stored model; train nothing.")] = None,
+    no_adapt: Annotated[bool, Option("--no-adapt", help="Skip self-training.")] = False,
+    no_measures: Annotated[bool, Option("--no-measures", help="Skip the acoustic measures.")] = False,
+    retrain: Annotated[
+        bool, Option("--retrain", help="Train each site again, and annotate it afresh if its model changes.")
+    ] = False,
+    config: options.Config = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = "local",
+    prefect: Annotated[bool, Option("--prefect", help="Run as a Prefect flow, as with a configured API.")] = False,
+) -> None:
+    """Annotate recordings into a store. A repeated run redoes only what changed."""
+    from cryproc.api.run import run as run_cohort
+
+    with showing_progress() as progress:
+        summary = run_cohort(
+            input,
+            out,
+            task=task or (),
+            method=method,
+            model=model,
+            adapt=not no_adapt,
+            measures=not no_measures,
+            retrain=retrain,
+            config=config,
+            workers=workers,
+            cluster=cluster,
+            prefect=prefect or None,
+            progress=progress,
+        )
+    say(summary.lines())
+    raise Exit(summary.exit_status)
+
+
+def demo(out: Annotated[Path, Option(metavar="DIR", help="Where to put it.")] = Path("cryproc-demo")) -> None:
+    """Synthesise a small three-site cohort, and run cryproc on it."""
+    from cryproc.api.demo import make_demo_cohort
+
+    manifest, store = make_demo_cohort(out), out / "store"
+    say([f"The audio in {out} is synthetic: scores on it say nothing about real cries. Running"])
+    say([f"  cryproc run {manifest} --out {store}"])
+    run(str(manifest), str(store))
+
+
+def check(
+    input: options.Input,
+    out: Annotated[str | None, Option(metavar="STORE", help="Also try whether this store is writable.")] = None,
+    task: options.Tasks = None,
+    config: options.Config = None,
+) -> None:
+    """List what a run would meet: hours, labels, unreadable files and duplicates."""
+    from cryproc.pipeline.check import check as check_input
+    from cryproc.pipeline.request import check_choice, load_settings
+
+    check_choice(task or (), None)
+    result = check_input(input, out, tuple(task or ("cry",)), load_settings(config))
+    say(result.lines())
+    raise Exit(result.exit_status)

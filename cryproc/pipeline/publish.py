@@ -1,0 +1,40 @@
+"""Rebuild the cohort tables and the report, when anything behind them has changed. One process does this."""
+
+from cryproc.store import layout
+from cryproc.store.layout import Name
+from cryproc.store.ledger import COHORT, Ledger
+from cryproc.store.schema import TABLES
+from cryproc.version import __version__
+
+PUBLISHED = Name("", "tables")
+
+
+def is_current(ledger: Ledger) -> bool:
+    receipt = ledger.get(COHORT, PUBLISHED)
+    return receipt is not None and receipt["key"] == _key(ledger) and receipt["files"] == _written(ledger)
+
+
+def publish(ledger: Ledger) -> None:
+    from cryproc.pipeline import rows  # pandas takes a while to load, and a run with nothing new does not need it.
+    from cryproc.store import tables
+
+    ledger.put(COHORT, PUBLISHED, None)
+    ledger.flush()
+    frames = {"recordings": rows.recordings(ledger)}
+    frames["segments"], frames["units"], keys = rows.findings(ledger, frames["recordings"])
+    frames["metrics"], frames["confusion"] = rows.accuracy(ledger)
+    for name, table in TABLES.items():
+        tables.write(ledger.files, name, table, frames[name], keys if name in ("segments", "units") else None)
+    ledger.files.write(layout.REPORT, b"")
+    ledger.put(COHORT, PUBLISHED, {"key": _key(ledger), "files": _written(ledger)})
+
+
+def _key(ledger: Ledger) -> str:
+    return layout.digest(ledger.digest(), __version__)
+
+
+def _written(ledger: Ledger) -> str:
+    """Changes when a file of the tables or the report is deleted. What users add beside the tables does not count."""
+    files = ledger.files
+    ours = [name for name in files.names(layout.TABLES) if name.split("/")[1].partition(".")[0] in TABLES]
+    return layout.digest(ours, files.names(layout.RESULTS), (files.root / layout.REPORT).stat() is not None)

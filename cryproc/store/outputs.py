@@ -1,0 +1,87 @@
+"""The files behind each receipt of a recording: finding, checking and erasing them."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from cryproc.errors import DamagedError
+from cryproc.io.labels.lab import format_lab
+from cryproc.store import layout, records
+from cryproc.store.groups import Group
+from cryproc.store.layout import Name
+from cryproc.store.ledger import FAILURES, LABELS, SOURCES, WITHDRAWN, Ledger, section
+from cryproc.tasks import TASKS
+
+KINDS = ("features", "annotations", "measures")
+_FEATURE_SETS = ("cry", "coro", "prolongations")
+
+
+class Output(NamedTuple):
+    """One of the `KINDS` of output, for a feature set or task, of one recording."""
+
+    kind: str
+    scope: str
+    name: Name
+
+    @property
+    def section(self) -> str:
+        return section(self.kind, self.scope)
+
+    @property
+    def group(self) -> str:
+        path = {"features": layout.features, "annotations": layout.scores, "measures": layout.contour}[self.kind]
+        return path(self.scope, self.name)
+
+    @property
+    def files(self) -> list[str]:
+        paths = {"annotations": [layout.annotation, layout.segment_record], "measures": [layout.measure_record]}
+        return [path(self.scope, self.name) for path in paths.get(self.kind, [])]
+
+
+def outputs(ledger: Ledger, kinds: Iterable[str] = KINDS) -> Iterator[Output]:
+    """Every output that has a receipt, withdrawn or not."""
+    for kind in kinds:
+        for scope in ledger.scopes(kind):
+            yield from (Output(kind, scope, name) for name in ledger.all(section(kind, scope)))
+
+
+def withdraw(ledger: Ledger, stale: Iterable[Output]) -> None:
+    for output in stale:
+        ledger.put(output.section, output.name, WITHDRAWN)
+    ledger.flush()
+
+
+def erase(ledger: Ledger, stale: Iterable[Output]) -> None:
+    """Withdraw the receipts, delete the files, and only then forget them, so that a kill leaves nothing behind."""
+    stale = list(stale)
+    if not stale:
+        return
+    withdraw(ledger, stale)
+    for output in stale:
+        ledger.files.delete(output.files)
+        Group(ledger.files, output.group).delete()
+        ledger.put(output.section, output.name, None)
+
+
+def forget(ledger: Ledger, names: Iterable[Name]) -> None:
+    """Erase every trace of these recordings, also what a killed run wrote without a receipt."""
+    names = list(names)
+    scopes = {"features": _FEATURE_SETS, "annotations": TASKS, "measures": TASKS}
+    erase(ledger, (Output(kind, scope, name) for name in names for kind in KINDS for scope in scopes[kind]))
+    for name in names:
+        for kept in (FAILURES, LABELS, SOURCES):
+            ledger.put(kept, name, None)
+
+
+def is_intact(ledger: Ledger, output: Output) -> bool:
+    """Read all of an output, and check it against its checksums and its receipt."""
+    files, receipt = ledger.files, ledger.get(output.section, output.name) or {}
+    try:
+        Group(files, output.group).verify()
+        if output.kind == "annotations":
+            lab, record = output.files
+            segments = records.read_findings(files, record).segments if receipt["segments"] else []
+            return files.read(lab) == format_lab(segments)
+        records.read_many(files, output.files)
+    except DamagedError:
+        return False
+    return True
