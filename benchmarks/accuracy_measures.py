@@ -54,8 +54,8 @@ def median_hz(pitch: parselmouth.Pitch, unit: Span) -> float:
     return float(np.median(voiced)) if len(voiced) >= max(10, len(f0_hz) / 2) else np.nan
 
 
-def compare_clip(path: Path) -> list[dict[str, float]]:
-    """Our measures and Praat's for each unit found in the clip's cry intervals. Praat reads the clip's own rate."""
+def compare_clip(path: Path, labelled: list[Span] | None) -> list[dict[str, float]]:
+    """Our measures and Praat's for the `labelled` units of a clip, or for those found in its cry intervals."""
     original, rate_hz = soundfile.read(path, dtype="float32")
     samples, sound = soxr.resample(original, rate_hz, RATE_HZ), parselmouth.Sound(original.astype(float), rate_hz)
     pitches = {f"{band[0]:g}-{band[1]:g} Hz": pitch_of(sound, band) for band in BANDS}
@@ -64,8 +64,8 @@ def compare_clip(path: Path) -> list[dict[str, float]]:
     pitches["frames 5 ms later"] = pitch_of(shifted, OWN_BAND)
     points, harmonicity = call([sound, own], "To PointProcess (cc)"), sound.to_harmonicity_cc()
     rows = []
-    for segment in spans(path.with_suffix(".lab"), "cry"):
-        for row in measure(samples, segment, None).units:
+    for segment in spans(path.with_suffix(".lab"), "cry") if labelled is None else labelled:
+        for row in measure(samples, segment, None if labelled is None else [segment]).units:
             unit = row["start_s"], row["end_s"]
             row |= {f"F0 {name}": median_hz(pitch, unit) for name, pitch in pitches.items()}
             row["F0 unit cut out"] = median_hz(pitch_of(sound.extract_part(*unit, preserve_times=True), OWN_BAND), unit)
@@ -78,11 +78,10 @@ def compare_clip(path: Path) -> list[dict[str, float]]:
     return rows
 
 
-def against_praat(folder: Path) -> None:
-    clips = sorted(folder.glob("*.flac"))
-    table = pd.DataFrame([row for clip in clips for row in compare_clip(clip)])
+def against_praat(title: str, clips: dict[Path, list[Span] | None]) -> None:
+    table = pd.DataFrame([row for clip, units in clips.items() for row in compare_clip(clip, units)])
     references = [name for name in table if name.startswith("F0 ")]
-    print(f"{len(table)} units in {len(clips)} clips. Median F0 within 2%:")
+    print(f"{title}: {len(table)} units in {len(clips)} clips. Median F0 within 2%:")
     for name in references:
         voiced = table[table[name].notna()]
         ours, praat = (
@@ -99,24 +98,25 @@ def against_praat(folder: Path) -> None:
     print(f"F1 given for {table.f1_hz.notna().mean():.0%} of units, F2 for {table.f2_hz.notna().mean():.0%}")
 
 
-def against_labelled_units(data: Path, split: str) -> None:
+def against_labelled_units(clips: dict[Path, list[Span]]) -> None:
     """How many of the units found from level and voicing overlap a labelled expiration by 70% of their union."""
     matched = found_count = labelled_count = 0
-    for labels in sorted((data / "phases" / split).glob("*.txt")):
-        clip = data / "cries" / split / f"{labels.stem}.flac"
+    for clip, labelled in clips.items():
         samples = soxr.resample(*soundfile.read(clip, dtype="float32"), RATE_HZ)
         units = [unit for cry in spans(clip.with_suffix(".lab"), "cry") for unit in measure(samples, cry, None).units]
-        found, labelled = [(unit["start_s"], unit["end_s"]) for unit in units], spans(labels, "exp_cry")
+        found = [(unit["start_s"], unit["end_s"]) for unit in units]
         matched += sum(min(b, d) - max(a, c) >= 0.7 * (max(b, d) - min(a, c)) for a, b in found for c, d in labelled)
         found_count, labelled_count = found_count + len(found), labelled_count + len(labelled)
     print(f"Units: {found_count} found, {labelled_count} labelled, {matched} matched")
 
 
-def against_truth(name: str, *, f0_hz: Span, reverb_s: float, snr_db: float, count: int = 100) -> None:
+def against_truth(
+    name: str, *, f0_hz: Span, hoarseness: float, reverb_s: float, snr_db: float, count: int = 100
+) -> None:
     rng, errors = np.random.default_rng(0), []
     for _ in range(count):
         drawn = Infant.draw(rng)
-        infant = Infant(rng.uniform(*f0_hz), drawn.formants_hz, hoarseness=drawn.hoarseness)
+        infant = Infant(rng.uniform(*f0_hz), drawn.formants_hz, hoarseness=hoarseness)
         cry = expiration(rng, infant, duration_s=1, rate_hz=RATE_HZ)
         samples = np.pad(at_level(cry.samples, 0, rate_hz=RATE_HZ), round(CONTEXT_S * RATE_HZ))
         samples = reverberate(rng, samples, reverb_s=reverb_s, rate_hz=RATE_HZ)
@@ -138,12 +138,16 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", default="dev")
     arguments = parser.parse_args()
-    against_praat(arguments.data / "cries" / arguments.split)
-    against_labelled_units(arguments.data, arguments.split)
-    against_truth("phonation, quiet", f0_hz=(370, 540), reverb_s=0, snr_db=40)
-    against_truth("phonation, noisy room", f0_hz=(370, 540), reverb_s=0.5, snr_db=8)
-    against_truth("hyperphonation, quiet", f0_hz=(1050, 1600), reverb_s=0, snr_db=40)
-    against_truth("hyperphonation, noisy room", f0_hz=(1050, 1600), reverb_s=0.5, snr_db=8)
+    cries, phases = (arguments.data / name / arguments.split for name in ("cries", "phases"))
+    labelled = {cries / f"{labels.stem}.flac": spans(labels, "exp_cry") for labels in sorted(phases.glob("*.txt"))}
+    against_praat("Units found from level and voicing", dict.fromkeys(sorted(cries.glob("*.flac"))))
+    against_praat("Labelled expirations", {**labelled})
+    against_labelled_units(labelled)
+    against_truth("phonation", f0_hz=(370, 540), hoarseness=0.1, reverb_s=0, snr_db=40)
+    against_truth("phonation in a noisy room", f0_hz=(370, 540), hoarseness=0.1, reverb_s=0.5, snr_db=8)
+    against_truth("hoarse phonation", f0_hz=(370, 540), hoarseness=0.7, reverb_s=0, snr_db=40)
+    against_truth("hyperphonation", f0_hz=(1050, 1600), hoarseness=0.1, reverb_s=0, snr_db=40)
+    against_truth("hyperphonation in a noisy room", f0_hz=(1050, 1600), hoarseness=0.1, reverb_s=0.5, snr_db=8)
 
 
 if __name__ == "__main__":

@@ -28,8 +28,9 @@ _OCTAVE_JUMP_COST = 0.35
 _VOICING_CHANGE_COST = 0.14
 _COST_HOP_S = 0.01
 """The step between frames for which the two costs of change are stated."""
-_RAISING_OCTAVE_COST = 0.025
-_RAISING_JUMP_COST = 0.15
+_RAISING_JUMP_COST = 0.05
+_LEAST_RAISED_STRENGTH = 0.75
+"""In a rough or noisy frame, one strong harmonic is too easily taken for the pitch."""
 _MULTIPLE_TOLERANCE = 0.03
 _BARRED = 1000
 """A penalty that no path can afford."""
@@ -131,7 +132,7 @@ def raise_subharmonics(path_hz: Floats, f0_hz: Floats, strength: Floats, *, hop_
     if not _mark_multiples(path_hz, f0_hz, strength, float(above_hz), allowed):
         return path_hz
     octaves = np.log2(np.maximum(f0_hz, 1))
-    merit = np.where(allowed, strength + _RAISING_OCTAVE_COST * octaves, -_BARRED)
+    merit = np.where(allowed, strength + OCTAVE_COST * octaves, -_BARRED)
     unvoiced = np.where(path_hz > 0, np.float32(-_BARRED), np.float32(_BARRED))
     raised = np.zeros_like(path_hz)
     _viterbi(f0_hz, octaves, merit, unvoiced, _RAISING_JUMP_COST * _COST_HOP_S / hop_s, 0.0, raised)
@@ -284,9 +285,14 @@ def _mark_multiples(
             whole = int(ratio + 0.5)
             if f0_hz[frame, place] == path_hz[frame]:
                 allowed[frame, place], own = True, strength[frame, place]
-            elif f0_hz[frame, place] > above_hz and whole > 1 and abs(ratio / whole - 1) < _MULTIPLE_TOLERANCE:
+            elif (
+                f0_hz[frame, place] > above_hz
+                and strength[frame, place] > _LEAST_RAISED_STRENGTH
+                and whole > 1
+                and abs(ratio / whole - 1) < _MULTIPLE_TOLERANCE
+            ):
                 allowed[frame, place] = True
-                rival = max(rival, strength[frame, place] + _RAISING_OCTAVE_COST * math.log2(ratio))
+                rival = max(rival, strength[frame, place] + OCTAVE_COST * math.log2(ratio))
         outdone |= rival > own
     return outdone
 

@@ -33,11 +33,14 @@ def _to_autocorrelation(bins: int) -> NDArray[np.float64]:
 
 
 def centroid_hz(power: Floats) -> float:
-    """The centre of gravity of a power spectrum that spans 0 Hz to half the rate."""
+    """The centre of gravity of a power spectrum that spans 0 Hz to half the rate.
+
+    Bins may be negative where noise was subtracted: clipping them would pull the result towards the noise.
+    """
     frequencies = _frequencies(len(power))
     band = power[: len(frequencies)]
-    total = float(band.sum())
-    return float(band @ frequencies) / total if total > 0 else math.nan
+    total, moment = float(band.sum()), float(band @ frequencies)
+    return moment / total if 0 < moment < total * SPECTRUM_TOP_HZ else math.nan
 
 
 def formants(power: Floats, *, f0_hz: float) -> dict[str, float]:

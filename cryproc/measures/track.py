@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cryproc.features.base import Floats
-from cryproc.features.boersma import SILENCE_THRESHOLD, Candidates, best_path, find_candidates, raise_subharmonics
+from cryproc.features.boersma import Candidates, best_path, find_candidates, raise_subharmonics
 from cryproc.measures.definitions import HIGH_REGISTER_HZ, HOP_S, RATE_HZ
 from cryproc.settings.measures import MeasureSettings
 from cryproc.timeline import to_frame
@@ -16,7 +16,11 @@ from cryproc.timeline import to_frame
 HOP = round(RATE_HZ * HOP_S)
 PAD_FRAMES = 4
 """Zeros around the audio: more than the longest window or lag reaches beyond a frame."""
-_RUMBLE_HZ = 60
+_LEAD_IN_FRAMES = 4
+"""The path starts and ends this far outside the segment, so that its edges depend less on where it was cut."""
+_SILENCE_THRESHOLD = 0.035
+"""A little over Praat's, because the reference is the loudest cry nearby and not the loudest sample of a file."""
+_RUMBLE_HZ = 40
 _NEARBY_FRAMES = 100
 
 
@@ -40,8 +44,9 @@ class Track:
     """0 where unvoiced and outside the segment, shape (frames,)."""
     loud: NDArray[np.bool_]
     """Frames of the segment that are not silent beside the voiced frames near them, shape (frames,)."""
-    candidates: Candidates
-    """One row for each frame of the segment."""
+    power: Floats
+    """The power spectrum of each frame of the segment over its `power_scale`, shape (segment frames, bins)."""
+    power_scale: Floats
 
     def frames(self, start_s: float, end_s: float) -> slice:
         """The segment's frames between two times of the recording."""
@@ -60,16 +65,35 @@ def track_segment(
     if scale > 0:
         _remove_rumble(np.require(samples, np.float32, ("C", "W")), 1 / scale, padded[start:stop])
     hops = padded.reshape(-1, HOP)
-    frames = _frames_within(*segment, origin, slice(PAD_FRAMES, len(hops) - PAD_FRAMES))
-
-    chosen = windows(padded, settings)[frames.start - PAD_FRAMES : frames.stop - PAD_FRAMES]
+    audio = slice(PAD_FRAMES, len(hops) - PAD_FRAMES)
+    frames = _frames_within(*segment, origin, audio)
+    first, last = max(frames.start - _LEAD_IN_FRAMES, audio.start), min(frames.stop + _LEAD_IN_FRAMES, audio.stop)
+    chosen = windows(padded, settings)[first - PAD_FRAMES : last - PAD_FRAMES]
     found = find_candidates(chosen, rate_hz=RATE_HZ, min_hz=settings.f0_min_hz, max_hz=settings.f0_max_hz)
-    periodic = found.strength[:, 0] > settings.voicing_threshold
-    # A slammed door is louder than any cry, but aperiodic, so it must not set the level of silence.
-    reference = nearby_maximum(np.where(periodic, found.peak, 0), seconds=3)
-    loudness = np.divide(found.peak, np.maximum(reference, 1e-7), dtype=np.float32)
+    path_hz, loudness = _follow_pitch(found, settings)
+
+    inner = slice(frames.start - first, frames.stop - first)
     f0_hz, loud = np.zeros(len(hops), np.float32), np.zeros(len(hops), np.bool_)
-    loud[frames] = loudness > SILENCE_THRESHOLD
+    f0_hz[frames], loud[frames] = path_hz[inner], loudness[inner] > _SILENCE_THRESHOLD
+    return Track(
+        samples=padded,
+        scale=scale,
+        origin=origin,
+        recorded=slice(-(-start // HOP), stop // HOP),
+        segment=frames,
+        level=np.vecdot(hops, hops) / HOP,
+        f0_hz=f0_hz,
+        loud=loud,
+        power=found.power[inner],
+        power_scale=found.peak[inner] ** 2,
+    )
+
+
+def _follow_pitch(found: Candidates, settings: MeasureSettings) -> tuple[Floats, Floats]:
+    """Each frame's F0, and its peak over that of the loudest periodic frame nearby."""
+    # A slammed door is louder than any cry, but aperiodic, so it must not set the level of silence.
+    reference = nearby_maximum(found.peak * (found.strength[:, 0] > settings.voicing_threshold), seconds=3)
+    loudness = np.divide(found.peak, np.maximum(reference, 1e-7), dtype=np.float32)
     path_hz = best_path(
         found.f0_hz,
         found.strength,
@@ -77,15 +101,14 @@ def track_segment(
         hop_s=HOP_S,
         max_hz=settings.f0_max_hz,
         voicing_threshold=settings.voicing_threshold,
+        silence_threshold=_SILENCE_THRESHOLD,
     )
-    f0_hz[frames] = raise_subharmonics(path_hz, found.f0_hz, found.strength, hop_s=HOP_S, above_hz=HIGH_REGISTER_HZ)
-    recorded = slice(-(-start // HOP), stop // HOP)
-    return Track(padded, scale, origin, recorded, frames, np.vecdot(hops, hops) / HOP, f0_hz, loud, found)
+    return raise_subharmonics(path_hz, found.f0_hz, found.strength, hop_s=HOP_S, above_hz=HIGH_REGISTER_HZ), loudness
 
 
 def windows(padded: Floats, settings: MeasureSettings) -> Floats:
     """A view of `Track.samples` whose row `i` is the analysis window centred on the start of frame `i + PAD_FRAMES`."""
-    length = 2 * math.ceil(1.5 * RATE_HZ / settings.f0_min_hz)
+    length = 2 * (int(1.5 * RATE_HZ / settings.f0_min_hz) - 1)  # Three periods, rounded as Praat rounds them.
     count, size = len(padded) // HOP - 2 * PAD_FRAMES, padded.itemsize
     return np.ndarray((count, length), np.float32, padded, (PAD_FRAMES * HOP - length // 2) * size, (HOP * size, size))
 

@@ -102,14 +102,10 @@ def _measure_unit(track: Track, unit: slice, noise: Noise, settings: MeasureSett
         measures |= voice_quality(track.samples, track.f0_hz, unit)
 
     rows = slice(unit.start - track.segment.start, unit.stop - track.segment.start)
-    power, weights = track.candidates.power[rows], track.candidates.peak[rows] ** 2
+    power, weights = track.power[rows], track.power_scale[rows]
     if snr_db >= _CENTROID_SNR_DB:
-        measures["spectral_centroid_hz"] = centroid_hz(_less_noise(weights @ power / len(weights), noise))
+        measures["spectral_centroid_hz"] = centroid_hz(weights @ power / len(weights) - noise.spectrum)
     if snr_db >= _FORMANT_SNR_DB and len(voiced_hz) >= _FEWEST_FORMANT_FRAMES:
-        voiced_power = _less_noise((weights * voiced) @ power / len(voiced_hz), noise)
+        voiced_power = np.maximum((weights * voiced) @ power / len(voiced_hz) - noise.spectrum, 0)
         measures |= formants(voiced_power, f0_hz=measures["f0_median_hz"])
     return measures
-
-
-def _less_noise(power: Floats, noise: Noise) -> Floats:
-    return np.maximum(power - noise.spectrum, 0)

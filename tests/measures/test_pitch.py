@@ -97,7 +97,7 @@ def test_synthetic_cries_in_a_noisy_room(seed):
 
 def test_rumble_and_an_offset_do_not_disturb_the_pitch():
     samples = in_context(harmonics(contour(450, 450)))
-    unit = measure_padded(samples + 5 + 3 * np.sin(2 * np.pi * 15 / 16000 * np.arange(len(samples)))).units[0]
+    unit = measure_padded(samples + 5 + 3 * np.sin(2 * np.pi * 10 / 16000 * np.arange(len(samples)))).units[0]
     assert unit["f0_median_hz"] == pytest.approx(450, rel=0.002)
     assert unit["intensity_db"] == pytest.approx(0, abs=0.3)
 

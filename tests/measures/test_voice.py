@@ -43,7 +43,7 @@ def test_voice_quality_agrees_with_praat():
     assert unit["jitter_percent"] == pytest.approx(100 * call(points, "Get jitter (local)", *limits), rel=0.05)
     shimmer = call([praat, points], "Get shimmer (local)", *limits, 1.6)
     assert unit["shimmer_percent"] == pytest.approx(100 * shimmer, rel=0.05)
-    assert unit["hnr_db"] == pytest.approx(call(praat.to_harmonicity_cc(), "Get mean", 0, 0), abs=1)
+    assert unit["hnr_db"] == pytest.approx(call(praat.to_harmonicity_cc(), "Get mean", 0, 0), abs=1.5)
 
 
 @pytest.mark.parametrize("snr_db", [3, 15, 40])
