@@ -6,7 +6,6 @@ takes a worker that is being restarted for the loss of its whole allocation.
 
 import asyncio
 import ipaddress
-import itertools
 import logging
 import math
 import socket
@@ -50,7 +49,6 @@ class BatchCluster(Cluster):
         self.memory_bytes = round((memory_gb or _GB_PER_CORE * self.cores) * 2**30)
         super().__init__(most, settings)
         self.name = f"cryproc-{uuid.uuid4().hex[:10]}"
-        self._numbers = itertools.count()
         self._joined: dict[str, bool] = {}
         """The allocations that have not ended, and whether any of their workers has connected."""
         self._failed_starts = 0
@@ -66,8 +64,8 @@ class BatchCluster(Cluster):
         """Check that allocations can be had, before the first is submitted."""
 
     @abstractmethod
-    def submit(self, name: str) -> None:
-        """Ask for an allocation whose workers' names start with `name/`."""
+    def submit(self) -> str:
+        """Ask for an allocation. Its workers' names start with the name that is returned, and a slash."""
 
     @abstractmethod
     def alive(self) -> set[str]:
@@ -127,9 +125,8 @@ class BatchCluster(Cluster):
         if self._joined and time.monotonic() < self._refused_until:
             return
         for _ in range(count):
-            name = f"{self.name}-{next(self._numbers)}"
             try:
-                await self._ask(self.submit, name)
+                name = await self._ask(self.submit)
             except ClusterError as error:
                 if not self._joined:
                     raise

@@ -1,5 +1,6 @@
 """Workers in plain Kubernetes Jobs, which dial a scheduler in the driver. No operator is needed."""
 
+import itertools
 import json
 import os
 from collections.abc import Callable
@@ -27,6 +28,7 @@ class KubernetesCluster(BatchCluster):
         super().__init__(workers, settings, cores=kubernetes.cores, memory_gb=kubernetes.memory_gb)
         self._template = pod_template(kubernetes)
         self._prepared = False
+        self._numbers = itertools.count()
 
     def make_folder(self, stack: AsyncExitStack) -> Path:
         return private_folder(stack)
@@ -45,10 +47,12 @@ class KubernetesCluster(BatchCluster):
         self._call(self._core.create_namespaced_secret, body=secret)
         self._prepared = True
 
-    def submit(self, name: str) -> None:
+    def submit(self) -> str:
+        name = f"{self.name}-{next(self._numbers)}"
         size = {"cores": self.cores, "memory_bytes": self.memory_bytes}
         job = worker_job(self._template, self._metadata(name), address=self._address, **size)
         self._call(self._batch.create_namespaced_job, body=job)
+        return name
 
     def alive(self) -> set[str]:
         jobs = self._listed(self._batch.list_namespaced_job)
