@@ -23,8 +23,7 @@ def publish(ledger: Ledger) -> None:
     frames = {"recordings": rows.recordings(ledger)}
     frames["segments"], frames["units"], keys = rows.findings(ledger, frames["recordings"])
     frames["metrics"], frames["confusion"] = rows.accuracy(ledger)
-    for name, table in TABLES.items():
-        tables.write(ledger.files, name, table, frames[name], keys if name in ("segments", "units") else None)
+    tables.write(ledger.files, frames, {"segments": keys, "units": keys})
     ledger.files.write(layout.REPORT, b"")
     ledger.put(COHORT, PUBLISHED, {"key": _key(ledger), "files": _written(ledger)})
 

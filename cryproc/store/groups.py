@@ -6,7 +6,7 @@ would read a missing chunk as fill values. The tests open every kind of group wi
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -92,6 +92,18 @@ class Group:
         """Write the remaining `chunks` and the arrays' metadata, then the marker that makes the group open."""
         members = {name: spec.metadata() for name, spec in arrays.items()}
         self.put({**chunks, **{f"{name}/{_METADATA}": json.dumps(member).encode() for name, member in members.items()}})
+        self._mark(members, attributes)
+
+    def commit_parent(self, children: Mapping[str, "Group"]) -> None:
+        """Write the marker of a group of groups. xarray looks here for the metadata of them all."""
+        members = {}
+        for name, child in children.items():
+            listed = child.metadata["consolidated_metadata"] | {"metadata": {}}
+            members[name] = child.metadata | {"consolidated_metadata": listed}
+            members |= {f"{name}/{array}": member for array, member in child.arrays.items()}
+        self._mark(members, {})
+
+    def _mark(self, members: Mapping[str, Any], attributes: Mapping[str, Any]) -> None:
         self.metadata = {
             "zarr_format": 3,
             "node_type": "group",
@@ -100,8 +112,9 @@ class Group:
         }
         self.put({_METADATA: json.dumps(self.metadata).encode()})
 
-    def delete(self) -> None:
-        self.files.delete([f"{self.path}/{_METADATA}"])
+    def delete(self, children: Iterable[str] = ()) -> None:
+        """Markers go first, so that a group with chunks missing never opens."""
+        self.files.delete(f"{self.path}/{folder}{_METADATA}" for folder in ("", *(f"{child}/" for child in children)))
         self.files.delete_folder(self.path)
 
     @cached_property

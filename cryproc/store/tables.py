@@ -1,6 +1,6 @@
 """The cohort tables, each as Parquet, CSV and a Zarr group.
 
-A Parquet or CSV file is replaced in one step. A Zarr group does not open while it is being replaced.
+A Parquet or CSV file is replaced in one step. The Zarr groups do not open while they are being replaced.
 """
 
 import io
@@ -20,13 +20,12 @@ from cryproc.errors import DamagedError
 from cryproc.store import layout
 from cryproc.store.files import Files
 from cryproc.store.groups import ArraySpec, Group, encode_array
-from cryproc.store.schema import FLAG, TEXT, Table
+from cryproc.store.schema import FLAG, TABLES, TEXT, Table
 
 ROW = "row"
 _CHUNK_ROWS = 1 << 20
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 """How a cell begins that a spreadsheet would run."""
-_ROOT = json.dumps({"zarr_format": 3, "node_type": "group", "attributes": {}}).encode()
 
 
 def conform(rows: pd.DataFrame | Iterable[Mapping[str, Any]], table: Table) -> pd.DataFrame:
@@ -55,14 +54,21 @@ def read(files: Files, name: str) -> tuple[pd.DataFrame, Any]:
         raise DamagedError(path) from None
 
 
-def write(files: Files, name: str, table: Table, frame: pd.DataFrame, note: Any = None) -> None:
-    """Replace a table by a conformed frame."""
-    parquet, csv, path = paths(name)
-    arrow = pa.Table.from_pandas(frame, preserve_index=False)
-    noted = arrow.replace_schema_metadata({**arrow.schema.metadata, b"cryproc": json.dumps(note).encode()})
-    pyarrow.parquet.write_table(noted, stream := io.BytesIO(), compression="zstd", write_page_checksum=True)
-    files.write_many({parquet: stream.getvalue(), csv: to_csv(arrow), f"{layout.RESULTS}/zarr.json": _ROOT})
+def write(files: Files, frames: Mapping[str, pd.DataFrame], notes: Mapping[str, Any]) -> None:
+    """Replace all the `TABLES` by conformed frames. `notes` are kept with the Parquet files of some."""
+    for name in TABLES:
+        parquet, csv, _ = paths(name)
+        arrow = pa.Table.from_pandas(frames[name], preserve_index=False)
+        noted = arrow.replace_schema_metadata(arrow.schema.metadata | {b"cryproc": json.dumps(notes.get(name))})
+        pyarrow.parquet.write_table(noted, stream := io.BytesIO(), compression="zstd", write_page_checksum=True)
+        files.write_many({parquet: stream.getvalue(), csv: to_csv(arrow)})
+    root = Group(files, layout.RESULTS)
+    root.delete(TABLES)
+    root.commit_parent({name: _write_group(files, name, frames[name]) for name in TABLES})
 
+
+def _write_group(files: Files, name: str, frame: pd.DataFrame) -> Group:
+    table = TABLES[name]
     rows, specs, chunks = max(min(len(frame), _CHUNK_ROWS), 1), {}, {}
     for column, (values, attributes) in variables(frame, table).items():
         if values.dtype.kind == "M":  # NaT is the least int64, which is how xarray stores it too.
@@ -71,9 +77,9 @@ def write(files: Files, name: str, table: Table, frame: pd.DataFrame, note: Any 
         array = layout.safe(column)
         specs[array] = ArraySpec((ROW,), values.shape, values.dtype, rows, attributes)
         chunks |= encode_array(array, values, rows)
-    group = Group(files, path)
-    group.delete()
+    group = Group(files, paths(name)[2])
     group.commit(specs, {"description": table.meaning}, chunks)
+    return group
 
 
 def variables(frame: pd.DataFrame, table: Table) -> dict[str, tuple[NDArray[Any], dict[str, str]]]:
@@ -107,6 +113,8 @@ def is_intact(files: Files, name: str) -> bool:
     _, csv, path = paths(name)
     try:
         Group(files, path).verify()
+        if name not in Group(files, layout.RESULTS).arrays:
+            return False
         return files.read(csv) == to_csv(read(files, name)[0])
     except DamagedError:
         return False
