@@ -46,7 +46,12 @@ def recordings(ledger: Ledger) -> pd.DataFrame:
     frame = tables.conform(rows, schema.RECORDINGS)
     reserved = {tables.ROW} | {column.name for table in schema.TABLES.values() for column in table.columns}
     covariates = pd.DataFrame([source["covariates"] for source in sources.values()], dtype=schema.TEXT).fillna("")
-    typed = {f"manifest_{key}" if key in reserved else key: _typed(covariates[key]) for key in covariates}
+    typed: dict[str, pd.Series] = {}
+    for key in covariates:
+        column = re.sub(r"[\s/\\%]+", "_", key)  # It also names a Zarr array.
+        while column in reserved or column in typed or column.startswith("__"):
+            column = f"manifest_{column}"
+        typed[column] = _typed(covariates[key])
     return pd.concat([frame, pd.DataFrame(typed)], axis=1)
 
 

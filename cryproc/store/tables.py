@@ -78,7 +78,9 @@ def _write_group(files: Files, name: str, frame: pd.DataFrame) -> Group:
         specs[array] = ArraySpec((ROW,), values.shape, values.dtype, rows, attributes)
         chunks |= encode_array(array, values, rows)
     group = Group(files, paths(name)[2])
-    group.commit(specs, {"description": table.meaning}, chunks)
+    # As coordinates, text is spared the masking of `Dataset.where`, which fails on numpy's variable-width strings.
+    text = " ".join(array for array, spec in specs.items() if spec.dtype.kind == "O")
+    group.commit(specs, {"description": table.meaning, "coordinates": text}, chunks)
     return group
 
 
