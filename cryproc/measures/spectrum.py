@@ -32,7 +32,7 @@ def _to_autocorrelation(bins: int) -> NDArray[np.float64]:
     return np.cos(np.arange(_ORDER + 1)[:, None] * angle) * (1.001 - np.cos(angle))
 
 
-def centroid_hz(power: Floats) -> float:
+def centroid_hz(power: NDArray[np.floating]) -> float:
     """The centre of gravity of a power spectrum that spans 0 Hz to half the rate.
 
     Bins may be negative where noise was subtracted: clipping them would pull the result towards the noise.
