@@ -11,12 +11,12 @@ from cryproc.errors import AudioError, UsageError
 from cryproc.features import streaming
 from cryproc.features.base import Floats, Frames, add_sums
 from cryproc.io.audio import open_audio, to_mono
+from cryproc.io.config import Address, Config, load_settings
 from cryproc.io.location import Location
 from cryproc.jobs.work import reading_input
 from cryproc.models.base import Model
 from cryproc.models.chunked import Chunked
 from cryproc.pipeline.plan import Plan, make_plans, needs_labels
-from cryproc.pipeline.request import Address, Config, load_settings
 from cryproc.settings import Settings
 from cryproc.store.series import chunk_frames
 from cryproc.timeline import Segment

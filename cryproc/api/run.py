@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from cryproc.io.config import Address, Config
 from cryproc.orchestration.configured import prefect_api_configured
-from cryproc.pipeline.request import Address, Config, make_request
+from cryproc.pipeline.request import make_request
 from cryproc.pipeline.run import execute
 from cryproc.pipeline.stages import Progress
 from cryproc.pipeline.summary import RunSummary

@@ -65,8 +65,9 @@ def check(
     config: options.Config = None,
 ) -> None:
     """List what a run would meet: hours, labels, unreadable files and duplicates."""
+    from cryproc.io.config import load_settings
     from cryproc.pipeline.check import check as check_input
-    from cryproc.pipeline.request import check_choice, load_settings
+    from cryproc.pipeline.request import check_choice
 
     check_choice(task or (), None)
     result = check_input(input, out, tuple(task or ("cry",)), load_settings(config))

@@ -14,7 +14,7 @@ def status(
     config: options.Config = None,
 ) -> None:
     """Show what is done, failed and stale in a store."""
-    from cryproc.pipeline.request import load_settings
+    from cryproc.io.config import load_settings
     from cryproc.pipeline.status import status as store_status
 
     result = store_status(store, verify=verify, settings=load_settings(config))
@@ -30,7 +30,7 @@ def remove(
     config: options.Config = None,
 ) -> None:
     """Erase a recording or an infant from a store, and keep later runs from taking it in."""
+    from cryproc.io.config import load_settings
     from cryproc.pipeline.removal import remove as remove_from
-    from cryproc.pipeline.request import load_settings
 
     say(remove_from(store, recordings=recording or (), infants=infant or (), site=site, settings=load_settings(config)))

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cryproc.errors import AudioError, CryprocError, DamagedError
+from cryproc.io.failures import storage_errors
 from cryproc.io.location import Location
 from cryproc.settings import Settings
-from cryproc.store.files import Files, storage_errors
+from cryproc.store.files import Files
 from cryproc.store.layout import Name
 from cryproc.store.ledger import Receipt
 

@@ -1,21 +1,13 @@
 """What a user asked for, checked before anything is touched."""
 
-import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from cryproc.errors import UsageError
+from cryproc.io.config import Address, Config, load_settings
 from cryproc.io.location import Location
-from cryproc.io.text import read_text
 from cryproc.settings import Settings
-from cryproc.settings.file import parse_settings, validate_settings
 from cryproc.settings.section import Section
-from cryproc.store.files import storage_errors
 from cryproc.tasks import TASKS
-
-Address = str | os.PathLike[str]
-Config = Address | Settings | Mapping[str, Any] | None
-_MOST_SETTINGS_BYTES = 1 << 20
 
 
 class Request(Section):
@@ -32,20 +24,6 @@ class Request(Section):
     settings: Settings
     workers: int | None
     cluster: str
-
-
-def load_settings(config: Config) -> Settings:
-    """Settings from a TOML file, or from its tables as a mapping. None gives the defaults."""
-    if config is None or isinstance(config, Settings):
-        return config or Settings()
-    if isinstance(config, Mapping):
-        return validate_settings(config, "config")
-    location = Location.parse(config)
-    try:
-        return parse_settings(read_text(location, most_bytes=_MOST_SETTINGS_BYTES), str(location))
-    except storage_errors(location) as error:
-        cause = getattr(error, "strerror", None) or type(error).__name__
-        raise UsageError(f"cannot read the settings file {location}: {cause}") from None
 
 
 def check_choice(tasks: Iterable[str], method: str | None) -> None:

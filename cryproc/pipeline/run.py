@@ -8,6 +8,7 @@ from functools import partial
 from cryproc.errors import DamagedError, InputProblems, UsageError
 from cryproc.execution.executor import Executor
 from cryproc.io.cohort import Cohort, discover
+from cryproc.io.failures import storage_errors
 from cryproc.io.location import Location
 from cryproc.pipeline import publish, recordings, references, sources
 from cryproc.pipeline.context import Run, log
@@ -20,7 +21,7 @@ from cryproc.pipeline.training import Training
 from cryproc.pipeline.validation import validate
 from cryproc.settings import Settings
 from cryproc.store import layout
-from cryproc.store.files import Files, storage_errors
+from cryproc.store.files import Files
 from cryproc.store.ledger import LABELS, SOURCES, writing
 
 _MEASURED_TASKS = ("cry", "phases")

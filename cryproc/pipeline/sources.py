@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from cryproc.errors import InputProblems, UsageError
 from cryproc.io.cohort import Cohort, LabelSource, Recording
+from cryproc.io.failures import storage_errors
 from cryproc.io.location import Entry, Location
-from cryproc.store.files import storage_errors
 from cryproc.store.layout import Name
 from cryproc.store.ledger import FAILURES, REMOVED, REMOVED_INFANTS, SOURCES, Ledger, Receipt, section
 from cryproc.store.outputs import erase, forget, outputs, withdraw

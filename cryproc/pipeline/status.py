@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from cryproc.io.failures import storage_errors
 from cryproc.io.location import Location
 from cryproc.pipeline import publish
 from cryproc.pipeline.repair import find_damage, withdraw_damaged
@@ -10,7 +11,7 @@ from cryproc.pipeline.sources import decoded, version
 from cryproc.pipeline.summary import listed, span
 from cryproc.settings import Settings
 from cryproc.store import layout
-from cryproc.store.files import Files, storage_errors
+from cryproc.store.files import Files
 from cryproc.store.layout import Name
 from cryproc.store.ledger import FAILURES, LABELS, REMOVED, SOURCES, Ledger, section, writing
 from cryproc.store.lock import claims

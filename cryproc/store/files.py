@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from cryproc.errors import StoreError
+from cryproc.io.failures import storage_errors
 from cryproc.io.location import Location
 
 SCRATCH = ".partial"
@@ -19,16 +20,6 @@ SCRATCH = ".partial"
 _REQUESTS_AT_ONCE = 10
 """The size of botocore's connection pool."""
 _T, _R = TypeVar("_T"), TypeVar("_R")
-
-
-def storage_errors(location: Location) -> tuple[type[Exception], ...]:
-    """What a failing disk or service raises. s3fs passes on botocore's and aiohttp's errors once it has retried."""
-    if not location.is_s3:
-        return (OSError,)
-    from aiohttp import ClientError
-    from botocore.exceptions import BotoCoreError
-
-    return (OSError, BotoCoreError, ClientError)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Reading a finished store: queries, exports and the review loop."""

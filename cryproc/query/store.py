@@ -1,0 +1,166 @@
+"""`cryproc.open_store`."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from cryproc.errors import DamagedError, UsageError
+from cryproc.io.config import Address, Config, load_settings
+from cryproc.io.location import Location
+from cryproc.query import series
+from cryproc.query.selection import Moment, Names, Selection
+from cryproc.settings import Settings
+from cryproc.store import layout, tables
+from cryproc.store.files import Files
+from cryproc.store.schema import TABLES
+from cryproc.tasks import TASKS
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def open_store(url: Address, *, config: Config = None) -> "Store":
+    """Open a store in a folder or on S3, for reading. `config` is needed only for the S3 settings that it holds."""
+    settings = load_settings(config)
+    files = Files(Location.parse(url, settings.store))
+    layout.require(files)
+    return Store(files, settings)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Store:
+    """A store, or a selection from it. Each table is read on first use, in one request, and then kept.
+
+    `store.table("segments")` is a pandas DataFrame; `store.segments` and `store["segments"]` are xarray Datasets.
+    """
+
+    files: Files
+    settings: Settings
+    selection: Selection = field(default_factory=Selection)
+    _read: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def select(
+        self,
+        *,
+        site: Names = None,
+        infant: Names = None,
+        recording: Names = None,
+        task: Names = None,
+        start: Moment = None,
+        end: Moment = None,
+    ) -> "Store":
+        """The same store, narrowed. Each name may be a list. The time is the recorders', and `end` is excluded."""
+        names = {"site": site, "infant": infant, "recording": recording, "task": task}
+        if all(value is None for value in (*names.values(), start, end)):
+            return self
+        return replace(self, selection=self.selection.narrowed(self._whole("recordings"), names, start, end))
+
+    def table(self, name: str, **selection: Any) -> pd.DataFrame:
+        """A table, narrowed by any of the arguments of `select`."""
+        return self.select(**selection)._selected(name).reset_index(drop=True).copy()
+
+    def __getitem__(self, name: str) -> "xr.Dataset":
+        import xarray as xr
+
+        columns = tables.variables(self.table(name), TABLES[name])
+        variables = {column: (tables.ROW, values, attributes) for column, (values, attributes) in columns.items()}
+        return xr.Dataset(variables, attrs={"description": TABLES[name].meaning})
+
+    def __getattr__(self, name: str) -> "xr.Dataset":
+        if name not in TABLES:
+            raise AttributeError(f"a store has no {name!r}; its tables are {', '.join(TABLES)}")
+        return self[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *TABLES]
+
+    def features(
+        self,
+        where: Any,
+        recording: str | None = None,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        *,
+        feature_set: str = "cry",
+    ) -> "xr.Dataset":
+        """The stored features along `time`. `where` is a row of a table, such as a segment, or else a site."""
+        return series.read(self.files, "features", feature_set, series.locate(where, recording, start_s, end_s))
+
+    def scores(
+        self,
+        where: Any,
+        recording: str | None = None,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        *,
+        task: str | None = None,
+    ) -> "xr.DataArray":
+        """The model's output, shape (time, track). The task is the row's, or else the recording's first."""
+        place = series.locate(where, recording, start_s, end_s)
+        return series.read(self.files, "annotations", task or self._task(place), place)["score"]
+
+    def f0(
+        self,
+        where: Any,
+        recording: str | None = None,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        *,
+        task: str | None = None,
+    ) -> "xr.DataArray":
+        """The F0 contour in Hz along `time`: NaN outside the segments and where the sound is unvoiced."""
+        place = series.locate(where, recording, start_s, end_s)
+        return series.read(self.files, "measures", task or self._task(place), place)["f0_hz"]
+
+    def __repr__(self) -> str:
+        lines = [f"<cryproc store {self.files.root}>"]
+        lines += [f"Selected:   {self.selection}"] if str(self.selection) else []
+        try:
+            recorded = self._selected("recordings")
+        except (DamagedError, UsageError) as error:
+            return "\n".join([*lines, str(error)])
+        failed, infants = (recorded["status"] != "ok").sum(), len(recorded.groupby(["site", "infant"]))
+        lines += [
+            f"Recordings: {len(recorded)} ({recorded['duration_s'].sum() / 3600:.2f} h, {failed} failed) "
+            f"of {infants} infants at {recorded['site'].nunique()} sites",
+            f"Tasks:      {', '.join(_tasks(recorded)) or 'none'}",
+            f"Tables:     {', '.join(TABLES)}",
+            "Use .table(name) for pandas or .<name> for xarray, .select(...), and .features, .scores or .f0 of a row",
+        ]
+        return "\n".join(lines)
+
+    def _task(self, place: series.Place) -> str:
+        if place.task:
+            return place.task
+        recorded = self._whole("recordings")
+        own = recorded[(recorded["site"] == place.name.site) & (recorded["recording"] == place.name.recording)]
+        return next(iter(self.selection.named(pd.DataFrame({"task": _tasks(own)}))["task"]), "cry")
+
+    def _whole(self, name: str) -> pd.DataFrame:
+        if name not in TABLES:
+            raise UsageError(f"there is no table {name!r}; choose from {', '.join(TABLES)}")
+        if name not in self._read:
+            try:
+                self._read[name] = tables.read(self.files, name)[0]
+            except DamagedError:
+                if not self.files.names(layout.TABLES):
+                    raise UsageError(f"{self.files.root} has no tables yet; they come when a run finishes") from None
+                raise
+        return self._read[name]
+
+    def _selected(self, name: str) -> pd.DataFrame:
+        frame, selection = self._whole(name), self.selection
+        if name == "recordings":
+            return selection.overlapping(frame)
+        if "start_s" in frame:
+            return selection.starting(frame)
+        if not selection.timed and selection.columns <= {"site", "task"}:
+            return selection.named(frame)
+        if "recording" not in frame:
+            raise UsageError(f"the table {name} is by site, so it can be narrowed only by site and task")
+        return selection.named(frame).merge(self._selected("recordings")[["site", "recording"]])
+
+
+def _tasks(recordings: pd.DataFrame) -> list[str]:
+    return [task for task in TASKS if (recordings[f"{task}_model"] != "").any()]
