@@ -64,7 +64,8 @@ class KubernetesCluster(BatchCluster):
     def release_all(self) -> None:
         if self._prepared:
             self._delete_jobs()
-            self._call(self._core.delete_namespaced_secret, name=self.name)
+            if not self._owners:  # Else it goes with the pod, which then needs no right to delete Secrets.
+                self._call(self._core.delete_namespaced_secret, name=self.name)
 
     def explain(self) -> str:
         pods = self._listed(self._core.list_namespaced_pod)

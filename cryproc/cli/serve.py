@@ -1,0 +1,54 @@
+"""`cryproc serve`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from cryproc.cli import options
+from cryproc.errors import UsageError
+
+_OFF = "off"
+
+
+def serve(
+    input: options.Input,
+    out: Annotated[str, Option(metavar="STORE", help="Where the results go: a folder or s3:// prefix.")],
+    task: options.Tasks = None,
+    method: Annotated[str | None, Option(metavar="METHOD", help="lstm (the default), hmm or coro.")] = None,
+    model: Annotated[str | None, Option(metavar="PATH", help="Annotate with this stored model; train nothing.")] = None,
+    no_adapt: Annotated[bool, Option("--no-adapt", help="Skip self-training.")] = False,
+    no_measures: Annotated[bool, Option("--no-measures", help="Skip the acoustic measures.")] = False,
+    config: options.Config = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = "local",
+    nightly: Annotated[str, Option(metavar="CRON", help="When to process new recordings, or off.")] = "0 2 * * *",
+    retrain: Annotated[str, Option(metavar="CRON", help="When to train each site again, or off.")] = "0 12 * * 0",
+    evaluate: Annotated[str, Option(metavar="CRON", help="When to report accuracy, or off.")] = "0 7 * * 1",
+    timezone: Annotated[str | None, Option(metavar="ZONE", help="Of the schedules; this machine's by default.")] = None,
+    name: Annotated[str | None, Option(help="Of the deployments; by default it comes from the store.")] = None,
+) -> None:
+    """Keep a store up to date on a schedule, through a Prefect server. Runs until it is interrupted."""
+    from cryproc.orchestration.configured import prefect_api_configured
+
+    if not prefect_api_configured():
+        raise UsageError(
+            "schedules need a Prefect server. Start one with `prefect server start --analytics-off`, "
+            "and set PREFECT_API_URL=http://127.0.0.1:4200/api"
+        )
+    from cryproc.orchestration import deployments, serving
+
+    study = deployments.Study(
+        input=input,
+        out=out,
+        tasks=task or [],
+        method=method,
+        model=model,
+        adapt=not no_adapt,
+        measures=not no_measures,
+        config=config,
+        workers=workers,
+        cluster=cluster,
+    )
+    times = {"nightly": nightly, "retrain": retrain, "evaluate": evaluate}
+    schedules = {flow: None if cron == _OFF else cron for flow, cron in times.items()}
+    serving.serve(study, schedules, name=name, timezone=timezone)
