@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, BinaryIO, NamedTuple, cast
 
 from cryproc.errors import UsageError
@@ -14,6 +15,10 @@ from cryproc.settings.s3 import S3Settings
 
 _S3 = "s3://"
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)(://|::)")
+_HIDDEN = re.compile(
+    r"\..*|__macosx|\$recycle\.bin|system volume information|lost\+found|@eadir|#recycle|#snapshot|thumbs\.db",
+    re.IGNORECASE,
+)
 
 
 class Entry(NamedTuple):
@@ -113,13 +118,14 @@ class Location:
             return None
         return _s3_entry(self.name, found) if found["type"] == "file" else None
 
-    def walk(self, *, deep: bool = True, skip: "Location | None" = None) -> Iterator[Entry]:
+    def walk(self, *, deep: bool = True, skip: "Location | None" = None, hidden: bool = True) -> Iterator[Entry]:
         """The files under this folder, but not under `skip`, from one listing. A missing folder has none.
 
-        Links are followed unless they loop. A broken link has the size -1.
+        Links are followed unless they loop. A broken link has the size -1. With `hidden=False`, whatever starts with
+        a dot or belongs to an operating system is neither listed nor entered.
         """
         if not self.is_s3:
-            yield from _walk_disk(self.path, "", deep, {os.path.realpath(skip.path)} if skip else set())
+            yield from _walk_disk(self.path, "", deep, hidden, {os.path.realpath(skip.path)} if skip else set())
             return
         try:
             listing = self.fs.find(self.path, detail=True).values() if deep else self.fs.ls(self.path, detail=True)
@@ -128,6 +134,7 @@ class Location:
         for found in listing:
             name = found["name"].removeprefix(f"{self.path}/")
             skipped = skip is not None and f"{_S3}{found['name']}".startswith(f"{skip.url}/")
+            skipped |= not hidden and any(map(_HIDDEN.fullmatch, name.split("/")))
             if found["type"] == "file" and name != found["name"] and name and not name.endswith("/") and not skipped:
                 yield _s3_entry(name, found)
 
@@ -140,22 +147,23 @@ def _disk_entry(name: str, stat: os.stat_result) -> Entry:
     return Entry(name, stat.st_size, str(stat.st_mtime_ns))
 
 
-def _walk_disk(folder: str, prefix: str, deep: bool, closed: set[str]) -> Iterator[Entry]:
+def _walk_disk(folder: str, prefix: str, deep: bool, hidden: bool, closed: set[str]) -> Iterator[Entry]:
     """`closed` holds the real paths not to enter: the skipped folder, and those above, which a link may loop to."""
     real = os.path.realpath(folder)
     if real in closed:
         return
     try:
         with os.scandir(folder) as listing:
-            children = list(listing)
+            children = [child for child in listing if hidden or not _HIDDEN.fullmatch(child.name)]
     except (FileNotFoundError, NotADirectoryError):
         return
     for child in children:
         if child.is_dir():
             if deep:
-                yield from _walk_disk(child.path, f"{prefix}{child.name}/", deep, closed | {real})
+                yield from _walk_disk(child.path, f"{prefix}{child.name}/", deep, hidden, closed | {real})
             continue
         try:
-            yield _disk_entry(prefix + child.name, child.stat())
+            if S_ISREG((stat := child.stat()).st_mode):  # Opening a pipe would wait for ever.
+                yield _disk_entry(prefix + child.name, stat)
         except FileNotFoundError:
             yield Entry(prefix + child.name, -1, "")

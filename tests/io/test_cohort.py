@@ -2,7 +2,9 @@
 
 import csv
 import io
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -83,6 +85,19 @@ def test_stores_inside_the_input_are_left_out(root):
     assert list(summary(find(root, skip=root / "new"))) == [("older", "b"), ("s", "a")]
     with pytest.raises(UsageError, match="is a cryproc store"):
         find(root / "old")
+
+
+def test_odd_entries_of_a_disk(disk):
+    put(disk, os.fsdecode(b"s/b\xe9b\xe9.wav"), "lost+found/a.wav")
+    os.mkfifo((disk / "s/pipe.wav").path)
+    Path(disk.path, "s/link.wav").symlink_to("nowhere")
+    assert [(r.name, r.size) for r in find(disk).recordings] == [("b\\xe9b\\xe9", 1), ("link", -1)]
+
+
+def test_a_site_or_infant_typed_in_two_ways_is_not_taken_for_two(manifest):
+    assert {r.site for r in manifest("path,site\nnorth/a.wav,North\nnorth/b.wav,north.").recordings} == {"North"}
+    with pytest.raises(InputProblems, match="line 3: infants 'p1' and 'P1' may be one"):
+        manifest("path,infant\nnorth/a.wav,p1\nnorth/b.wav,P1")
 
 
 def test_a_single_file(root):
@@ -210,14 +225,24 @@ def test_an_unusable_manifest_names_the_cause(manifest, content, cause):
         manifest(content)
 
 
-def test_a_span_in_a_column_that_is_not_understood_is_pointed_out(manifest):
-    assert "annotated_start_s" in manifest("path,annotated_start_min\nnorth/a.wav,10").notes[0]
+@pytest.mark.parametrize(("heading", "cell"), [("annotated_start_min", "10"), ("Start", "600"), ("span", "600-900")])
+def test_a_span_in_a_column_that_is_not_understood_is_refused(manifest, heading, cell):
+    with pytest.raises(InputProblems, match="looks like an annotated span"):
+        manifest(f"path,{heading}\nnorth/a.wav,{cell}")
+
+
+def test_other_columns_are_not_taken_for_spans(manifest):
+    cohort = manifest("path,annotated,annotator_gender,end,age_range\nnorth/a.wav,1,2,2024-02-01,4-8")
+    assert len(cohort.recordings[0].covariates) == 4
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)
 @given(
     ids=st.lists(
-        st.text('07NAäß日 ,;"=<>/.|', min_size=1, max_size=8).map(str.strip).filter(bool), min_size=1, max_size=4
+        st.text('07NAäß日 ,;"=<>/.|', min_size=1, max_size=8).map(str.strip).filter(bool),
+        min_size=1,
+        max_size=4,
+        unique_by=lambda name: " ".join(name.split()).rstrip("."),
     ),
     delimiter=st.sampled_from(",;\t"),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),

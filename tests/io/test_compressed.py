@@ -1,9 +1,14 @@
 """Every format but plain WAV, whole and damaged."""
 
+import struct
+from contextlib import suppress
+
 import av
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cryproc.errors import AudioError
 from cryproc.io.audio import open_audio
@@ -143,6 +148,27 @@ def test_damage_in_the_middle_is_counted_and_keeps_time(intact, tmp_path, name, 
     np.testing.assert_array_equal(samples[:200000], whole[:200000])
 
 
+@pytest.mark.parametrize("step_ms", [-700, 700])
+def test_one_wrong_timestamp_does_not_shift_what_follows(intact, tmp_path, step_ms):
+    with av.open(str(intact / "a.mka")) as container:
+        packet = list(container.demux())[100]
+    content = bytearray((intact / "a.mka").read_bytes())
+    offset = packet.pos + 1  # A Matroska block is its track, then its time within the cluster.
+    struct.pack_into(">h", content, offset, struct.unpack_from(">h", content, offset)[0] + step_ms)
+    (tmp_path / "a.mka").write_bytes(content)
+    samples, _, facts = decode(tmp_path / "a.mka")
+    np.testing.assert_array_equal(samples[300000:], decode(intact / "a.mka")[0][300000:])
+    assert (facts["decode_errors"] > 0) == (step_ms > 0)
+
+
+def test_chained_ogg_streams_follow_each_other(intact, tmp_path):
+    soundfile.write(tmp_path / "more.ogg", SOUND[:48000], 16000)
+    (tmp_path / "a.ogg").write_bytes((intact / "a.ogg").read_bytes() + (tmp_path / "more.ogg").read_bytes())
+    samples = decode(tmp_path / "a.ogg")[0]
+    assert len(samples) / 16000 == pytest.approx(33, abs=0.1)
+    assert samples[-48000:].std() == pytest.approx(SOUND[:48000].std(), rel=0.1)
+
+
 def test_spans_of_a_damaged_flac_equal_the_whole(intact, tmp_path):
     content = bytearray((intact / "a.flac").read_bytes())
     content[len(content) * 4 // 10 : len(content) * 7 // 10] = bytes(len(content) * 7 // 10 - len(content) * 4 // 10)
@@ -174,15 +200,45 @@ def test_a_flac_with_a_wrong_length_gives_all_the_audio(intact, tmp_path, stated
     assert (len(samples), info.seekable) == (len(SOUND), False)
 
 
-@pytest.mark.parametrize("stated", [0, 16000])
-@pytest.mark.parametrize(("name", "marker", "skip", "width"), [("a.aiff", b"SSND", 4, 4), ("a.w64", b"data", 16, 8)])
-def test_other_pcm_files_with_stale_sizes_are_never_silently_short(intact, tmp_path, name, marker, skip, width, stated):
-    content = bytearray((intact / name).read_bytes())
-    offset = content.index(marker) + skip
-    content[offset : offset + width] = stated.to_bytes(width, "big" if name == "a.aiff" else "little")
-    (tmp_path / name).write_bytes(content)
+@pytest.mark.parametrize("frames", [0, 8000])
+def test_an_aiff_with_stale_sizes_is_refused_not_shortened(intact, tmp_path, frames):
+    content = bytearray((intact / "a.aiff").read_bytes())
+    struct.pack_into(">I", content, content.index(b"COMM") + 10, frames)
+    struct.pack_into(">I", content, content.index(b"SSND") + 4, 2 * frames + 8)
+    (tmp_path / "a.aiff").write_bytes(content)
     with pytest.raises(AudioError, match="header"):
-        decode(tmp_path / name)
+        decode(tmp_path / "a.aiff")
+
+
+def test_a_large_tag_after_an_aiff_is_no_stale_size(intact, tmp_path):
+    (tmp_path / "a.aiff").write_bytes((intact / "a.aiff").read_bytes() + b"ID3 \0\2\0\0" + bytes(1 << 17))
+    np.testing.assert_array_equal(decode(tmp_path / "a.aiff")[0], decode(intact / "a.aiff")[0])
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_flac_without_its_first_frames(intact, tmp_path, damaged):
+    """An excerpt starts at zero, as in an editor. Where the beginning is damaged, the rest keeps its time."""
+    with av.open(str(intact / "a.flac")) as container:
+        packets = list(container.demux())
+    content, first, kept = (intact / "a.flac").read_bytes(), packets[0], packets[40]
+    (tmp_path / "a.flac").write_bytes(
+        content[: first.pos] + bytes(damaged * (kept.pos - first.pos)) + content[kept.pos :]
+    )
+    samples, _, facts = decode(tmp_path / "a.flac")
+    np.testing.assert_array_equal(samples[damaged * kept.pts :], decode(intact / "a.flac")[0][kept.pts :])
+    assert facts["decode_errors"] == damaged
+
+
+@pytest.mark.parametrize("name", ["a.flac", "a.ogg", "a.m4a", "a.mka", "a.mp3", "a.aac", "a.aiff", "a.w64"])
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(changes=st.dictionaries(st.integers(0, 99) | st.integers(0, 19999), st.integers(0, 255), min_size=1))
+def test_any_damage_gives_finite_audio_or_an_audio_error(intact, name, changes):
+    content = bytearray((intact / name).read_bytes()[:20000])
+    for offset, value in changes.items():
+        content[offset] = value
+    (intact / "damaged").write_bytes(content)
+    with suppress(AudioError):
+        assert np.isfinite(decode(intact / "damaged")[0]).all()
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,6 @@ def reference(read):
         "12.5 15.9 Infant Cry\n\n  .5   2.25   CRYING  ",
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r").encode("utf-16"),
-        CLEAN.encode("utf-16-le"),
         CLEAN.replace(".", ","),
         CLEAN.replace(".", ",").replace("\t", ";") + ";;\n",
         CLEAN.replace("\t", ","),
@@ -46,9 +45,14 @@ def test_every_way_of_saving_gives_the_same_intervals(read, content, name):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("name", ["Säugling", "bébé", "ñ", "größer – leise"])  # noqa: RUF001
+@pytest.mark.parametrize("name", ["Säugling", "bébé", "ñ", "€", "größer – leise"])  # noqa: RUF001
 def test_accented_names(read, encoding, name):
     assert read(f"1\t2\t{name}\n".encode(encoding)).intervals == [(1, 2, name)]
+
+
+@pytest.mark.parametrize("row", ["1 200,5\t1 300\tcry", "1,200.5\t1300\tcry", "1.200,5;1\u00a0300;cry"])
+def test_thousands_separators(read, row):
+    assert read(row).intervals == [(1200.5, 1300, "cry")]
 
 
 def test_whole_seconds_are_not_htk_units(read):
@@ -68,6 +72,8 @@ def test_points_are_counted_and_unnamed_regions_kept(read):
         ("1 2 cry\n3 cry\nnan 4 cry", [2, 3], "expected start and end"),
         ("O.5 2.0 cry\n3 4 cry", [1], "expected start and end"),
         ("cry 1 2\n3 4 cry", [1], "expected start and end"),
+        ("#DIV/0!\t2\tcry\n3\t4\tcry", [1], "expected start and end"),
+        ("1,5 2,5 cry\n1.200 1.300 cry", [2, 2], "ambiguous"),
         ("1 1e999 cry", [1], "no definite"),
         ("1.5 2.5 cry\n1,200 1,300 cry", [2, 2], "ambiguous"),
         ("start duration label\n1 2 cry", [1], "must be start and end"),
@@ -89,12 +95,17 @@ def test_problems_name_the_file_and_every_line(read, tmp_path, content, lines, c
         "Fed at noon.\nSlept well.",
         "10:15 10:30 feeding",
         "Notes\n1 2 pm fed\nslept\nwoke\ncried",
-        b"\x81\0\x8d",
+        "泣いた".encode("shift-jis"),
     ],
 )
 def test_notes_are_not_labels(read, content):
     with pytest.raises(NotLabels):
         read(content, "a.txt")
+
+
+def test_utf_16_without_a_mark_names_the_fix(read):
+    with pytest.raises(InputProblems, match="save it as UTF-8"):
+        read(CLEAN.encode("utf-16-le"))
 
 
 def test_a_typing_error_does_not_turn_labels_into_notes(read):
@@ -106,6 +117,8 @@ def test_a_typing_error_does_not_turn_labels_into_notes(read):
 def test_a_file_past_the_limit_is_refused(read):
     with pytest.raises(InputProblems, match="64 MiB"):
         read(bytes(MOST_BYTES + 1))
+    with pytest.raises(InputProblems, match="1,000,000 lines"):
+        read("1 2 cry\n" * 1_000_001)
 
 
 def test_labels_past_the_end_of_the_audio(read):

@@ -6,6 +6,7 @@ import av
 from av.container import InputContainer
 
 from cryproc.errors import AudioError
+from cryproc.io.audio.riff import read_at
 
 _FORMATS = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,nistsphere,ogg,w64,wav,wv"
 """Formats that hold their own audio. Playlists and scripts, which name other files, are left out."""
@@ -42,6 +43,10 @@ class GuardedFile:
     def tell(self) -> int:
         return self._position
 
+    def peek(self, offset: int, count: int) -> bytes:
+        """Read without moving FFmpeg's position."""
+        return read_at(self._file, offset, count) if offset < self._size else b""
+
     def check(self) -> None:
         if self._error:
             raise self._error
@@ -62,8 +67,7 @@ def open_container(file: GuardedFile, *, ignore_length: bool) -> InputContainer:
             container = av.open(file, "r", "aac", container_options=options, metadata_errors="ignore")
     except av.FFmpegError as error:
         file.check()
-        file.seek(4)
-        if file.read(4) == b"ftyp":
+        if file.peek(4, 4) == b"ftyp":
             raise AudioError("the MP4 file has no usable index; the recording was probably never finished") from None
         raise AudioError(f"not audio in a known format, or its header is damaged ({error.strerror})") from None
     file.check()

@@ -30,37 +30,21 @@ def placed_frames(
 
     `exact` says that the timestamps count samples from zero, as is needed unless decoding `from_start`.
     """
-    stream = container.streams.audio[0]
-    tick = float(stream.time_base or 0) * rate_hz
-    untimed = container.format.name in UNTIMED_FORMATS
-    origin = 0 if exact else None
+    clock = _Clock(container.streams.audio[0], rate_hz, exact=exact)
+    lost = _LostBytes(container.format.name) if container.format.name in UNTIMED_FORMATS else None
     position = 0 if from_start else None
-    lost = _LostBytes(container.format.name)
     damaged = False
     for packet in _packets(container, file):
         frames = _decode(packet)
-        if untimed and packet is not None:
+        damaged |= frames is None
+        if lost and packet is not None:
             damaged |= lost.note(packet, frames)
-        if frames is None:
-            damaged = True
-            continue
-        for frame in frames:
-            stamp = None if frame.pts is None or untimed else round(frame.pts * tick)
+        for frame in frames or ():
             if position is None:
-                position = stamp or 0
-            if untimed:
-                gap = lost.take_samples() if damaged else 0
-            elif stamp is None:
-                gap = 0
-            else:
-                if origin is None:
-                    lost_start = damaged and stream.start_time is not None
-                    origin = round((stream.start_time or 0) * tick) if lost_start else stamp - position
-                gap = stamp - origin - position
-                if gap < -_JITTER_S * rate_hz:  # Joined streams each start their own clock.
-                    origin += gap
-                if gap < 0 or (gap <= _JITTER_S * rate_hz and not exact and not damaged):
-                    gap = 0
+                position = clock.stamp(frame.pts or 0)
+            gap = lost.take_samples() if lost else clock.gap(frame.pts, position, damaged=damaged)
+            if gap < 0:
+                continue
             if gap > _LONGEST_GAP_S * rate_hz:
                 raise AudioError(f"the file is damaged: at {position / rate_hz:.1f} s its clock jumps by over an hour")
             if gap or damaged:
@@ -68,8 +52,46 @@ def placed_frames(
             damaged = False
             yield position + gap, frame
             position += gap + round(frame.samples * rate_hz / frame.sample_rate)
-    if damaged and position is not None and not lost.only_a_tag:
+    if damaged and position is not None and not (lost and lost.only_a_tag):
         yield max(position - 1, 0), None
+
+
+class _Clock:
+    """Compares the timestamps of a stream with the count of its samples."""
+
+    def __init__(self, stream: av.AudioStream, rate_hz: int, *, exact: bool) -> None:
+        self._samples_per_tick = float(stream.time_base or 0) * rate_hz
+        self._first_pts = stream.start_time
+        self._exact = exact
+        self._jitter = _JITTER_S * rate_hz
+        self._origin = 0 if exact else None
+        self._last_jump = 0
+        self._catching_up = False
+
+    def stamp(self, pts: int) -> int:
+        return round(pts * self._samples_per_tick)
+
+    def gap(self, pts: int | None, position: int, *, damaged: bool) -> int:
+        """The samples missing before a frame. Negative where its time has been filled already."""
+        if pts is None:
+            return 0
+        if self._origin is None:
+            first_pts = self._first_pts if damaged else None
+            self._origin = self.stamp(pts) - position if first_pts is None else self.stamp(first_pts)
+        gap = self.stamp(pts) - self._origin - position
+        if self._catching_up:
+            self._catching_up = gap < 0
+            return gap
+        if abs(gap) <= self._jitter:
+            return max(gap, 0) if self._exact or damaged else 0
+        # A jump that undoes the one before shows that the stamps between them were wrong.
+        undoes = abs(gap + self._last_jump) <= self._jitter
+        self._last_jump = 0 if undoes else gap
+        if (gap < 0) != undoes:  # No time is missing: joined streams, for one, each start their own clock.
+            self._origin += gap
+            return 0
+        self._catching_up = gap < 0
+        return gap
 
 
 def _packets(container: InputContainer, file: GuardedFile) -> Iterator[av.Packet | None]:
@@ -95,7 +117,7 @@ def _decode(packet: av.Packet | None) -> list[av.AudioFrame] | None:
     if packet is None:
         return None
     try:
-        return packet.decode()  # type: ignore[return-value]
+        return packet.decode()
     except av.FFmpegError:
         return _amr_pause(packet)
 

@@ -23,6 +23,7 @@ _PIECE_SAMPLES = 100_000
 _HISTORY_S = 2
 """Audio kept behind the last read: the lead-in of the next span may reach back this far."""
 _SEEK_BEYOND_S = 15
+_MOST_FLAC_BLOCKS = 100
 _TRAILER_BYTES = 1 << 16
 _PCM_FORMATS = ("aiff", "au", "caf", "w64", "wav")
 _DTYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
@@ -43,6 +44,11 @@ class _Piece(NamedTuple):
 class FfmpegSource:
     """See `Source`. `layout` is given for a compressed WAV."""
 
+    _pieces: Iterator[_Piece]
+    _held_from: int
+    _reached: int
+    """`_held` covers the frames from `_held_from` to here, and `_pieces` goes on from there."""
+
     def __init__(self, file: BinaryIO, size: int, layout: Layout | None) -> None:
         self._file = GuardedFile(file, layout.stop if layout else size)
         self._repaired = bool(layout and layout.repaired)
@@ -54,12 +60,13 @@ class FfmpegSource:
             raise AudioError(f"the {codec} stream is damaged: none of it can be decoded")
         check_layout(self._rate_hz, self._channels)
         form = self._container.format.name
-        self._exact = form == "flac" or (form in _PCM_FORMATS and codec.startswith("pcm_"))
+        excerpt = form == "flac" and bool(stream.start_time) and self._frame_follows_flac_header()
+        self._exact = (form == "flac" and not excerpt) or (form in _PCM_FORMATS and codec.startswith("pcm_"))
         duration_s = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else None
         if duration_s is None and self._container.duration:
             duration_s = self._container.duration / av.time_base
         # Without an index, FFmpeg guesses the length from the bit rate. Only an MP3 with one records its delay.
-        guessed = self._repaired or (form in (*UNTIMED_FORMATS, "amr") and not stream.start_time)
+        guessed = excerpt or self._repaired or (form in (*UNTIMED_FORMATS, "amr") and not stream.start_time)
 
         self._held: deque[_Piece] = deque()
         self._start_at(0)
@@ -117,15 +124,23 @@ class FfmpegSource:
         self._decode_to(frames, keep_from=frames - _SEEK_BEYOND_S * self._rate_hz)
         return self._reached == frames
 
+    def _frame_follows_flac_header(self) -> bool:
+        """Tells an excerpt, which keeps the numbering of its original, from a file whose first frames are damaged."""
+        offset = 4
+        for _ in range(_MOST_FLAC_BLOCKS):
+            block = self._file.peek(offset, 4)
+            offset += 4 + int.from_bytes(block[1:], "big")
+            if not block or block[0] & 0x80:
+                break
+        return self._file.peek(offset, 2) in (b"\xff\xf8", b"\xff\xf9")
+
     def _refuse_uncounted_audio(self, size: int, audio_bytes: float) -> None:
         """Only WAV headers are repaired. In other PCM files, a stale size shows as a tail that is no chunk."""
         if size - audio_bytes < _TRAILER_BYTES:
             return
         with open_container(self._file, ignore_length=False) as container:
             stop = (next(container.demux()).pos or 0) + round(audio_bytes)
-        self._file.seek(stop)
-        named = re.match(rb"\0{0,7}[A-Za-z(][A-Za-z0-9) ]{3}", self._file.read(16))
-        self._file.check()
+        named = re.match(rb"\0{0,7}[A-Za-z(][A-Za-z0-9) ]{3}", self._file.peek(stop, 16))
         if size - stop > _TRAILER_BYTES and not named:
             raise AudioError("the header gives a length far short of the file; import it as raw data and save a WAV")
         self._move_to(0)
@@ -173,7 +188,7 @@ def _gathered(frames: Iterator[Placed], rate_hz: int, channels: int) -> Iterator
     kind = None
     start = count = 0
     for position, frame in frames:
-        new_kind = frame and (frame.sample_rate, frame.format.name, frame.layout.nb_channels)
+        new_kind = frame and (frame.sample_rate, frame.format.name, frame.layout.name)
         if run and (new_kind != kind or count * channels >= _PIECE_SAMPLES):
             yield _joined(run, start, rate_hz, channels)
             run = []

@@ -29,7 +29,7 @@ def to_float(values: NDArray, *, gain: float = 1.0) -> tuple[NDArray[np.float32]
             samples -= 1
         return samples, np.empty(0, np.intp)
     if gain == 1 and values.size and float(values.min()) >= -_CEILING and float(values.max()) <= _CEILING:
-        return np.require(values, np.float32, "CAW"), np.empty(0, np.intp)
+        return np.require(values, np.float32, ["C", "A", "W"]), np.empty(0, np.intp)
     finite = np.isfinite(values)
     with np.errstate(over="ignore"):
         scaled = np.where(finite, values, 0).astype(np.float64) * gain

@@ -36,7 +36,7 @@ class WavSource:
             start_time=layout.start_time,
         )
         self._dtype = _DTYPES.get(layout.sample_type or "")
-        self._gain = self._float_gain() if self._dtype in ("<f4", "<f8") else 1.0
+        self._gain = self._float_gain(self._dtype) if self._dtype in ("<f4", "<f8") else 1.0
         self._nonfinite = np.empty(0, np.intp)
 
     def read(self, start: int, stop: int) -> NDArray[np.float32]:
@@ -57,8 +57,8 @@ class WavSource:
             raise OSError("the file became shorter while it was being read")
         return data
 
-    def _float_gain(self) -> float:
+    def _float_gain(self, dtype: str) -> float:
         """From the same few places whichever span is read, so that all spans get the same gain."""
         frames = _PROBE_BYTES // self._layout.frame_bytes
         starts = [self._frames * number // _SCALE_PROBES for number in range(_SCALE_PROBES)]
-        return float_gain(np.concatenate([self._bytes(start, start + frames) for start in starts]).view(self._dtype))
+        return float_gain(np.concatenate([self._bytes(start, start + frames) for start in starts]).view(dtype))

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 
+from cryproc.io.numbers import doubtful_mark, ungrouped
+
 _MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "unknown"))
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2}) ?([/.-]) ?(\d{1,2}) ?\2 ?(?:\d{4}|\d\d)(?![\d:])")
 _ISO_ADVICE = "write it as 2024-02-01 13:30:00"
@@ -52,26 +54,17 @@ def _zone(name: str | None, offset_s: int | None) -> timezone | None:
     return None if offset_s is None else timezone(timedelta(seconds=offset_s))
 
 
-def parse_seconds(cell: str, *, decimal_mark: str | None) -> float:
-    """`decimal_mark` is the one that other cells show to be in use, if any.
+def parse_seconds(cell: str, *, marks: set[str]) -> float:
+    """`marks` are the decimal marks that other cells show to be in use.
 
-    >>> parse_seconds("1:10:00", decimal_mark=None), parse_seconds("12,5", decimal_mark=None)
+    >>> parse_seconds("1:10:00", marks=set()), parse_seconds("12,5", marks=set())
     (4200.0, 12.5)
     """
-    text = re.sub(r"\s|(?<=\d)'(?=\d{3})", "", cell[:100]).removesuffix("sec").removesuffix("s")
+    text = ungrouped(cell[:100].removesuffix("sec").removesuffix("s").strip())
     if clock := re.fullmatch(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)", text):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
-    if grouped := re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}", text):
-        if grouped[1] != (decimal_mark or "."):
-            raise ValueError(f"{cell!r} could hold a decimal mark or a thousands separator; write it as 1234.5")
-    elif grouped := re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?", text):
-        text = text.replace(grouped[1], "")
+    if (mark := doubtful_mark(text)) and mark not in (marks or "."):
+        raise ValueError(f"{cell!r} could hold a decimal mark or a thousands separator; write it as 1234.5")
     if not re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", text):
         raise ValueError(f"{cell[:100]!r} is not a time in seconds or in hours:minutes:seconds")
     return float(text.replace(",", "."))
-
-
-def decimal_mark_of(cells: Iterable[str]) -> str | None:
-    """The mark that the unambiguous numbers of a column use, or None if they show neither or both."""
-    marks = {found[1] for cell in cells if (found := re.search(r"([.,])(\d{1,2}|\d{4,})$", cell[:100]))}
-    return marks.pop() if len(marks) == 1 else None

@@ -7,15 +7,12 @@ from cryproc.errors import UsageError
 from cryproc.io.cohort.listing import AUDIO_EXTENSIONS, LABEL_EXTENSIONS, Listing, extension_of
 from cryproc.io.cohort.manifest import read_manifest
 from cryproc.io.cohort.records import Cohort, Recording, named
-from cryproc.io.location import Entry, Location
+from cryproc.io.location import Location
 from cryproc.settings import Settings
 
 _STORE_MARKER = "cryproc.json"
 _MANIFESTS = (".csv", ".tsv", ".txt")
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
-_SYSTEM_NAMES = frozenset(
-    ("__macosx", "$recycle.bin", "system volume information", "@eadir", "#recycle", "thumbs.db", "desktop.ini")
-)
 _EXAMPLES = 3
 
 
@@ -36,7 +33,7 @@ def discover(location: Location, *, settings: Settings, skip: Location | None = 
 
 
 def _folder(folder: Location, skip: Location | None) -> Cohort:
-    entries = [entry for entry in folder.walk(skip=skip) if not _hidden(entry)]
+    entries = list(folder.walk(skip=skip, hidden=False))
     stores = tuple(e.name.removesuffix(_STORE_MARKER) for e in entries if posixpath.basename(e.name) == _STORE_MARKER)
     if "" in stores:
         raise UsageError(f"{folder} is a cryproc store; give the folder that holds the recordings")
@@ -58,10 +55,6 @@ def _folder(folder: Location, skip: Location | None) -> Cohort:
     if others := sorted(set(unused) - set(orphans)):
         notes.append(f"Files that are neither audio nor its labels were passed over: {_some(others)}")
     return Cohort(named(recordings), notes)
-
-
-def _hidden(entry: Entry) -> bool:
-    return any(part.startswith(".") or part.lower() in _SYSTEM_NAMES for part in entry.name.split("/"))
 
 
 def _some(names: list[str]) -> str:

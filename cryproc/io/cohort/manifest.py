@@ -2,7 +2,10 @@
 
 import posixpath
 import re
+import unicodedata
+from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 from cryproc.errors import InputProblems, UsageError
 from cryproc.io.cohort import cells
@@ -10,15 +13,23 @@ from cryproc.io.cohort.listing import Listing
 from cryproc.io.cohort.records import Cohort, LabelSource, Recording, caseless, named
 from cryproc.io.cohort.table import Row, read_rows
 from cryproc.io.location import Entry, Location
+from cryproc.io.numbers import decimal_marks
 from cryproc.settings.s3 import S3Settings
 
 _SPAN_COLUMNS = ("annotated_start_s", "annotated_end_s")
-_LIKE_A_SPAN = re.compile(r"(annot|span|label|range).*(start|end|from|to\b|onset|offset)|^(annotated|span)\W?(span)?$")
+_SPAN_WORDS = r"(annot[a-z]*|span|label[a-z]*|range)"
+_TIME = r"(\d+([.,]\d+)?|\d+:\d\d:\d\d)"
+_LIKE_A_SPAN = re.compile(
+    rf"({_SPAN_WORDS} )?(start|end|from|to|onset|offset)( (ms|min|mins|minutes?|h|hours?|sec|seconds|time))? ?={_TIME}"
+    rf"|{_SPAN_WORDS}( [a-z]+)* ?={_TIME} ?[-\u2013] ?{_TIME}"
+)
+"""A heading and its cell that seem to give a span. Carried through as a covariate, it would silently not count."""
 
 
 def read_manifest(manifest: Location, s3: S3Settings) -> Cohort:
     """Raises InputProblems with everything that is wrong. Missing audio is no such problem: that recording fails."""
     rows, problems = read_rows(manifest)
+    problems += _unread_spans(rows)
     reader = _RowReader(manifest.parent, s3, rows)
     recordings: dict[str, tuple[int, Recording]] = {}
     for row in rows:
@@ -49,27 +60,31 @@ class _RowReader:
         self._s3 = s3
         self._listings: dict[str, Listing] = {}
         self._day_first = cells.day_comes_first(row.cells.get("start_time", "") for row in rows)
-        self._decimal_mark = cells.decimal_mark_of(row.cells.get(name, "") for row in rows for name in _SPAN_COLUMNS)
-        self._has_sites = any(row.cells.get("site") for row in rows)
+        self._marks = decimal_marks(row.cells.get(name, "") for row in rows for name in _SPAN_COLUMNS)
+        sites = Counter(row.cells["site"] for row in rows if row.cells.get("site"))
+        self._sites = {_loosely(site): site for site, _ in reversed(sites.most_common())}
+        self._infants: dict[str, str] = {}
 
     def read(self, row: Row) -> tuple[Recording | None, list[str]]:
         faults = []
-        fields = {}
+        fields: dict[str, Any] = {}
         for name, parse in (("start_time", self._start_time), ("spans", self._spans), ("labels", self._labels)):
             try:
                 fields[name] = parse(row)
             except (ValueError, UsageError) as error:
                 faults.append(str(error))
-        if self._has_sites and not row.cells["site"]:
+        if self._sites and not row.cells["site"]:
             faults.append("the site is empty; fill it in on every row")
         try:
             listing, entry = self._locate(row.cells["path"])
         except UsageError as error:
             return None, [*faults, str(error)]
         audio = listing.folder / entry.name
-        site, name = self._site_and_name(audio, row.cells.get("site", ""))
+        site, name = self._site_and_name(audio, self._sites.get(_loosely(row.cells.get("site", "")), ""))
         fields["labels"] = fields.get("labels") or listing.labels_beside(entry.name)
         infant = row.cells.get("infant") or None
+        if infant and (other := self._infants.setdefault(_loosely(infant), infant)) != infant:
+            faults.append(f"infants {other!r} and {infant!r} may be one; spell them alike, or tell them further apart")
         recording = Recording(site, name, audio, entry.size, entry.stamp, infant=infant, covariates=row.covariates)
         return replace(recording, **fields), faults
 
@@ -121,10 +136,15 @@ class _RowReader:
             return None
         if len(given) == 1:
             raise ValueError(f"an annotated span needs both {' and '.join(_SPAN_COLUMNS)}")
-        start_s, end_s = (cells.parse_seconds(cell, decimal_mark=self._decimal_mark) for cell in given)
+        start_s, end_s = (cells.parse_seconds(cell, marks=self._marks) for cell in given)
         if end_s <= start_s:
             raise ValueError(f"the annotated span ends at {end_s:.10g} s, no later than its start at {start_s:.10g} s")
         return ((start_s, end_s),)
+
+
+def _loosely(name: str) -> str:
+    """A site or an infant, without the differences that come from typing it again."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".") or name
 
 
 def _conflicts(one: Recording, other: Recording) -> list[str]:
@@ -151,12 +171,19 @@ def _merged(one: Recording, other: Recording) -> Recording:
 
 
 def _notes(recordings: list[Recording]) -> list[str]:
-    notes = [
-        f"The manifest's column {heading!r} is only carried through; a span is given by {' and '.join(_SPAN_COLUMNS)}"
-        for heading in recordings[0].covariates
-        if _LIKE_A_SPAN.search(heading.casefold()[:100])
-    ]
     unknown = sum(recording.infant is None for recording in recordings)
     if 0 < unknown < len(recordings):
-        notes.append(f"Recordings without an infant in the manifest each count as an infant of their own: {unknown}")
-    return notes
+        return [f"Recordings without an infant in the manifest each count as an infant of their own: {unknown}"]
+    return []
+
+
+def _unread_spans(rows: list[Row]) -> list[tuple[int, str]]:
+    if not rows or _SPAN_COLUMNS[0] in rows[0].cells:
+        return []
+    problems = []
+    for heading in rows[0].covariates:
+        words = re.sub(r"[\W_]+", " ", heading[:100].casefold())
+        if lines := [row.line for row in rows if _LIKE_A_SPAN.fullmatch(f"{words}={row.covariates[heading][:100]}")]:
+            advice = f"give it in seconds as {' and '.join(_SPAN_COLUMNS)}, or rename the column if it is none"
+            problems.append((lines[0], f"the column {heading!r} looks like an annotated span; {advice}"))
+    return problems

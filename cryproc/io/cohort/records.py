@@ -54,9 +54,15 @@ def caseless(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def _legible(name: str) -> str:
+    """Bytes of a file name that are not UTF-8, as old Windows shares leave them, are spelled out."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def named(recordings: Iterable[Recording]) -> list[Recording]:
     """Drop the extension from each name unless two would then collide; number those that collide even with it."""
-    ordered = sorted(recordings, key=lambda recording: (recording.site, recording.name, recording.audio.url))
+    legible = (replace(r, site=_legible(r.site), name=_legible(r.name)) for r in recordings)
+    ordered = sorted(legible, key=lambda recording: (recording.site, recording.name, recording.audio.url))
     stems = Counter((r.site, caseless(posixpath.splitext(r.name)[0])) for r in ordered)
     uses: Counter[tuple[str, str]] = Counter()
     unique = []

@@ -12,7 +12,7 @@ from cryproc.io.cohort.listing import AUDIO_EXTENSIONS, extension_of
 from cryproc.io.location import Location
 from cryproc.io.text import read_text
 
-MOST_BYTES = 256 << 20
+MOST_BYTES = 64 << 20
 _HEADER_WITHIN_ROWS = 50
 _SPAN = "annotated annotation annotatedspan span labelled labeled"
 _SPELLINGS = {

@@ -46,7 +46,8 @@ def _media_offset_ms(eaf: Any, recording: str) -> int:
     """Where ELAN's time zero lies in the recording, if media were synchronised."""
     own = [media for media in eaf.media_descriptors if f"/{recording}." in media.get("MEDIA_URL", "")]
     own.sort(key=lambda media: not media.get("MIME_TYPE", "").startswith("audio"))
-    return int([*own, *eaf.media_descriptors, {}][0].get("TIME_ORIGIN", 0))
+    media = own or eaf.media_descriptors
+    return int(media[0].get("TIME_ORIGIN", 0)) if media else 0
 
 
 def _mark(eaf: Any, tier: str, key: str, offset_ms: int, line: int) -> Mark:

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterable
 
 from cryproc.io.labels.marks import Malformed, Mark, Tier
+from cryproc.io.numbers import decimal_marks, doubtful_mark, ungrouped
 from cryproc.timeline import Interval, Segment
 
 
@@ -14,8 +15,13 @@ def _row_pattern(decimal: str, separator: str) -> re.Pattern[str]:
 
 
 _ROWS = (_row_pattern("[.,]", r"\s*+[;|]\s*+|\s++"), _row_pattern(r"\.", r"\s*+,\s*+"))
+_TWO_CELLS = re.compile(r'([^\t;]{1,40})([\t;])( *"?\d[^\t;]{0,40})(?=\2|$)')
+_COMMENT = re.compile(r"\\|#(?![A-Z]+/[A0]|[A-Z]+[!?]\W+\d|#+[\t;,]\d)")
+"""Audacity's frequency rows and comments, but not a spreadsheet's #N/A or #VALUE! in place of a time."""
 _OTHER_MEANING = re.compile(r"\W*+(?:start|begin|onset)\S*+\W++(?:dur|len)|.*[\W_](?:ms|msec|min|samples)\b", re.I)
-_NEARLY_A_ROW = re.compile(r"^\W*(?!\d+([-./])\d+\1\d+\b)\d|[\s;]\d+([.,]\d+)?[\s;]+\d+\b(?!:)|[\s;,]\d+\.\d+[\s;,]")
+_NEARLY_A_ROW = re.compile(
+    r"^\W*(?!\d+([-./])\d+\1\d+\b)\d|[\s;]\d+([.,]\d+)?[\s;]+\d+\b(?!:)|[\s;,]\d+\.\d+[\s;,]|[\t;,]\d+(,\d+)?[\t;]"
+)
 """Starts with a number other than a date, or holds two numbers in a row, or a decimal: a mistyped label, no heading."""
 _HTK_PER_S = 10_000_000
 _HTK_SCORE = re.compile(r"\s[-+]?\d+\.\d+(\s.*)?$")
@@ -54,12 +60,7 @@ def parse_lab(text: str, recording: str) -> list[Tier]:
     if lines and not rows and not problems and not re.match(r"\W*(start|begin|onset)", lines[-1][1], re.I):
         problems.append((lines[0][0], "no line has a start and an end in seconds; leave the file empty for 'nothing'"))
     times = [(number, time) for number, row in rows for time in (row[1], row[3])]
-    if any("." in time for _, time in times):
-        problems += [
-            (number, f"{time} is ambiguous in a file with decimal points; write it without a comma")
-            for number, time in times
-            if re.fullmatch(r"[1-9]\d{0,2},\d{3}", time)
-        ]
+    problems += _doubtful(times)
     if problems:
         raise Malformed(*problems)
     marks = [Mark(_seconds(row[1]), _seconds(row[3]), _name(row), number) for number, row in rows]
@@ -71,10 +72,23 @@ def parse_lab(text: str, recording: str) -> list[Tier]:
 def _lines(text: str) -> list[tuple[int, str]]:
     """Without empty rows, comments and Audacity's frequency rows."""
     lines = (line.strip().strip(",;\x1a\ufeff").strip() for line in text.replace("\u2212", "-").split("\n"))
-    return [(number, line) for number, line in enumerate(lines, 1) if line.strip('",;\t ') and line[0] not in "#\\"]
+    return [(n, line) for n, line in enumerate(lines, 1) if line.strip('",;\t ') and not _COMMENT.match(line)]
+
+
+def _doubtful(times: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Times such as 1,200 in a file whose other times have decimal points, or the other way round."""
+    marks = {mark for _, time in times for mark in ".," if mark in time}
+    decimal = decimal_marks(time for _, time in times) if len(marks) == 2 else marks
+    return [
+        (number, f"{time} is ambiguous, as the file has both points and commas; write it as 1234.5")
+        for number, time in times
+        if marks - decimal and doubtful_mark(time) in marks - decimal
+    ]
 
 
 def _match(line: str) -> re.Match[str] | None:
+    if cells := _TWO_CELLS.match(line):
+        line = f"{ungrouped(cells[1].strip())}{cells[2]}{ungrouped(cells[3].strip())}{line[cells.end() :]}"
     return _ROWS[0].fullmatch(line) or _ROWS[1].fullmatch(line)
 
 

@@ -11,11 +11,12 @@ from cryproc.io.labels.marks import Malformed, Mark, NotLabels
 from cryproc.io.labels.names import ANNOTATED, namer
 from cryproc.io.labels.tiers import choose
 from cryproc.io.location import Location
-from cryproc.io.text import NotText, read_text
+from cryproc.io.text import read_text
 from cryproc.settings.labels import LabelSettings
 from cryproc.timeline import Interval
 
 MOST_BYTES = 64 << 20
+MOST_LINES = 1_000_000
 _TOLERANCE_S = 0.1
 """Editors and decoders differ by a frame or two on where compressed audio starts and ends."""
 
@@ -66,10 +67,9 @@ def read_labels(location: Location, settings: LabelSettings, *, recording: str |
 
 
 def _text(location: Location, *, may_be_notes: bool) -> str:
-    try:
-        text = read_text(location, most_bytes=MOST_BYTES)
-    except NotText as error:
-        raise NotLabels(error.problems) if may_be_notes else error from None
+    text = read_text(location, most_bytes=MOST_BYTES)
+    if text.count("\n") > MOST_LINES:
+        raise InputProblems([f"{location}: longer than the limit of {MOST_LINES:,} lines for a label file"])
     if may_be_notes and not looks_like_labels(text):
         raise NotLabels([f"{location}: not a label file (its lines are not start, end and name)"])
     return text
