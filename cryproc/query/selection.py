@@ -32,7 +32,7 @@ class Selection:
         return {column for column, _ in self.names}
 
     def __str__(self) -> str:
-        parts = [f"{column} {_some(values)}" for column, values in self.names]
+        parts = [f"{column} {some(values)}" for column, values in self.names]
         parts += [f"{word} {time}" for word, time in (("from", self.start), ("until", self.end)) if time is not None]
         return "; ".join(parts)
 
@@ -44,7 +44,7 @@ class Selection:
                 values = frozenset(map(str, [given] if isinstance(given, str | int | np.integer) else given))
                 known = set(TASKS if column == "task" else recordings[column])
                 if unknown := values - known:
-                    raise UsageError(f"the store has no {column} {_some(unknown)}; it has {_some(known) or 'none'}")
+                    raise UsageError(f"the store has no {column} {some(unknown)}; it has {some(known) or 'none'}")
                 added.append((column, values))
         first, last = _moment(start), _moment(end)
         if first is not None and last is not None and last <= first:
@@ -53,6 +53,9 @@ class Selection:
             raise UsageError("no recording has a start time to select by; give the manifest a start_time column")
         starts, ends = ([time for time in pair if time is not None] for pair in ((self.start, first), (self.end, last)))
         return Selection((*self.names, *added), max(starts, default=None), min(ends, default=None))
+
+    def tasks(self, among: Iterable[str]) -> list[str]:
+        return [task for task in among if all(task in values for column, values in self.names if column == "task")]
 
     def named(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The rows that meet the conditions on those columns that the frame has."""
@@ -95,7 +98,8 @@ def _moment(given: Moment) -> pd.Timestamp | None:
     return moment
 
 
-def _some(names: Iterable[str]) -> str:
+def some(names: Iterable[str]) -> str:
+    """The first few names, for a message."""
     ordered = sorted(names)
     more = f" and {len(ordered) - _NAMES_SHOWN} more" if len(ordered) > _NAMES_SHOWN else ""
     return ", ".join(map(repr, ordered[:_NAMES_SHOWN])) + more

@@ -9,15 +9,19 @@ from cryproc.errors import DamagedError, UsageError
 from cryproc.io.config import Address, Config, load_settings
 from cryproc.io.location import Location
 from cryproc.query import series
-from cryproc.query.selection import Moment, Names, Selection
+from cryproc.query.selection import Moment, Names, Selection, some
 from cryproc.settings import Settings
 from cryproc.store import layout, tables
 from cryproc.store.files import Files
-from cryproc.store.schema import TABLES
+from cryproc.store.schema import SUMMARIES, TABLES
+from cryproc.summaries.crying import BOUT_GAP_S, CRY_TASKS, SHORT_BOUT_S, Crying, counted
+from cryproc.summaries.totals import Totals
 from cryproc.tasks import TASKS
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_DAY_S = 86_400
 
 
 def open_store(url: Address, *, config: Config = None) -> "Store":
@@ -60,12 +64,30 @@ class Store:
         """A table, narrowed by any of the arguments of `select`."""
         return self.select(**selection)._selected(name).reset_index(drop=True).copy()
 
+    def summarise(
+        self, name: str, *, bout_gap_s: float = BOUT_GAP_S, short_bout_s: float = SHORT_BOUT_S
+    ) -> pd.DataFrame:
+        """A summary table of the selection, worked out afresh with another rule for bouts.
+
+        Gaps up to `bout_gap_s` are bridged, and what then lasts no longer than `short_bout_s` is no bout.
+        """
+        if name not in SUMMARIES:
+            raise UsageError(f"there is no summary {name!r}; choose from {', '.join(SUMMARIES)}")
+        if not (0 <= bout_gap_s <= _DAY_S and 0 <= short_bout_s <= _DAY_S):
+            raise UsageError(f"bout_gap_s and short_bout_s must be from 0 to {_DAY_S} seconds")
+        selection = self.selection
+        recorded = selection.named(counted(self._whole("recordings"), selection.tasks(CRY_TASKS)))
+        found = self._whole("segments"), self._whole("units")
+        crying = Crying(recorded, *found, bout_gap_s=bout_gap_s, short_bout_s=short_bout_s)
+        return Totals(crying, start=selection.start, end=selection.end).table(name)
+
     def __getitem__(self, name: str) -> "xr.Dataset":
         import xarray as xr
 
         columns = tables.variables(self.table(name), TABLES[name])
         variables = {column: (tables.ROW, values, attributes) for column, (values, attributes) in columns.items()}
-        return xr.Dataset(variables, attrs={"description": TABLES[name].meaning})
+        text = [column for column, (values, _) in columns.items() if values.dtype.kind == "O"]
+        return xr.Dataset(variables, attrs={"description": TABLES[name].meaning}).set_coords(text)
 
     def __getattr__(self, name: str) -> "xr.Dataset":
         if name not in TABLES:
@@ -122,8 +144,9 @@ class Store:
             return "\n".join([*lines, str(error)])
         failed, infants = (recorded["status"] != "ok").sum(), len(recorded.groupby(["site", "infant"]))
         lines += [
-            f"Recordings: {len(recorded)} ({recorded['duration_s'].sum() / 3600:.2f} h, {failed} failed) "
-            f"of {infants} infants at {recorded['site'].nunique()} sites",
+            f"Sites:      {some(set(recorded['site']))}",
+            f"Infants:    {infants}",
+            f"Recordings: {len(recorded)} ({recorded['duration_s'].sum() / 3600:.2f} h; {failed} failed)",
             f"Tasks:      {', '.join(_tasks(recorded)) or 'none'}",
             f"Tables:     {', '.join(TABLES)}",
             "Use .table(name) for pandas or .<name> for xarray, .select(...), and .features, .scores or .f0 of a row",
@@ -135,7 +158,7 @@ class Store:
             return place.task
         recorded = self._whole("recordings")
         own = recorded[(recorded["site"] == place.name.site) & (recorded["recording"] == place.name.recording)]
-        return next(iter(self.selection.named(pd.DataFrame({"task": _tasks(own)}))["task"]), "cry")
+        return next(iter(self.selection.tasks(_tasks(own))), "cry")
 
     def _whole(self, name: str) -> pd.DataFrame:
         if name not in TABLES:
@@ -150,7 +173,10 @@ class Store:
         return self._read[name]
 
     def _selected(self, name: str) -> pd.DataFrame:
-        frame, selection = self._whole(name), self.selection
+        selection = self.selection
+        if name in SUMMARIES and (selection.timed or selection.columns - {"site"}):
+            return self.summarise(name)
+        frame = self._whole(name)
         if name == "recordings":
             return selection.overlapping(frame)
         if "start_s" in frame:

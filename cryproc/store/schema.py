@@ -141,4 +141,76 @@ CONFUSION = Table(
     ),
 )
 
-TABLES = {"recordings": RECORDINGS, "segments": SEGMENTS, "units": UNITS, "metrics": METRICS, "confusion": CONFUSION}
+_SOURCE_TASK = Column("task", TEXT, "`cry`, or `phases` for recordings that have only that; empty for a mixture.")
+_FOUND = (
+    Column("segment_count", COUNT, "Segments that start in it."),
+    Column("unit_count", COUNT, "Measured cry units that start in it."),
+    Column("f0_mean_hz", NUMBER, "Mean of the units' mean F0.", "Hz"),
+    Column("f0_median_hz", NUMBER, "Median of the units' median F0.", "Hz"),
+    Column("f0_between_units_sd_hz", NUMBER, "Standard deviation of the units' mean F0.", "Hz"),
+    Column("unit_mean_s", NUMBER, "Mean length of the units.", "s"),
+    Column("unit_median_s", NUMBER, "Median length of the units.", "s"),
+)
+_TOTALS = (
+    _SOURCE_TASK,
+    Column("recorded_minutes", NUMBER, "Audio that was annotated, without failed recordings and duplicates.", "min"),
+    Column("cry_minutes", NUMBER, "Crying.", "min"),
+    Column("cry_minutes_per_hour", NUMBER, "Crying for each hour of `recorded_minutes`.", "min/h"),
+    Column("bout_minutes", NUMBER, "Time in bouts, their pauses included.", "min"),
+    Column("bout_count", COUNT, "Bouts that start in it."),
+    *_FOUND,
+)
+_RECORDING_COUNT = Column("recording_count", COUNT, "Recordings with audio in it.")
+_PERIOD = (
+    SITE,
+    INFANT,
+    Column("start_time", TIME, "Its start by the recorder's clock; missing for a recording without a start time."),
+    Column("recording", TEXT, "Only for a recording without a start time, which has rows of its own."),
+    Column("offset_s", NUMBER, "Only for such a recording: its start, from the start of the recording.", "s"),
+)
+SUMMARIES = {
+    "bouts": Table(
+        "One row for each bout: crying with gaps of up to 5 s bridged, where that lasts longer than 5 s.",
+        (
+            SITE,
+            RECORDING,
+            INFANT,
+            _SOURCE_TASK,
+            *(column for column in _INTERVAL if column.name != "confidence"),
+            Column("cry_s", NUMBER, "Crying in it, without the pauses.", "s"),
+            *_FOUND,
+        ),
+        covariates=True,
+    ),
+    "hours": Table(
+        "One row for each infant and hour with any audio.",
+        (*_PERIOD, Column("hour_of_day", NUMBER, "From 0 to 23, by the recorder's clock."), _RECORDING_COUNT, *_TOTALS),
+        covariates=True,
+    ),
+    "days": Table(
+        "One row for each infant and day with any audio.", (*_PERIOD, _RECORDING_COUNT, *_TOTALS), covariates=True
+    ),
+    "recording_totals": Table(
+        "One row for each recording that counts in the summaries.",
+        (SITE, RECORDING, INFANT, Column("start_time", TIME, "The recording's start, where it is known."), *_TOTALS),
+        covariates=True,
+    ),
+    "infants": Table(
+        "One row for each infant of each site.", (SITE, INFANT, _RECORDING_COUNT, *_TOTALS), covariates=True
+    ),
+    "sites": Table(
+        "One row for each site.",
+        (SITE, Column("infant_count", COUNT, "Infants with audio in it."), _RECORDING_COUNT, *_TOTALS),
+        covariates=True,
+    ),
+}
+"""The tables that follow from the others. A row has a covariate where all its recordings agree on it."""
+
+TABLES = {
+    "recordings": RECORDINGS,
+    "segments": SEGMENTS,
+    "units": UNITS,
+    "metrics": METRICS,
+    "confusion": CONFUSION,
+    **SUMMARIES,
+}
