@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cryproc.cli import running, upkeep
+from cryproc.cli import plot, running, upkeep
 from cryproc.cli.progress import say
 from cryproc.errors import CryprocError, UsageError
 from cryproc.version import __version__
@@ -16,6 +16,7 @@ for _command in (
     running.run,
     running.demo,
     running.check,
+    plot.plot,
     upkeep.status,
     upkeep.remove,
 ):

@@ -16,6 +16,7 @@ def is_current(ledger: Ledger) -> bool:
 
 def publish(ledger: Ledger) -> None:
     from cryproc.pipeline import rows  # pandas takes a while to load, and a run with nothing new does not need it.
+    from cryproc.report.page import render
     from cryproc.store import tables
     from cryproc.summaries.crying import Crying, counted
     from cryproc.summaries.totals import Totals
@@ -28,7 +29,7 @@ def publish(ledger: Ledger) -> None:
     totals = Totals(Crying(counted(frames["recordings"]), frames["segments"], frames["units"]))
     frames |= {name: totals.table(name) for name in SUMMARIES}
     tables.write(ledger.files, frames, {"segments": keys, "units": keys})
-    ledger.files.write(layout.REPORT, b"")
+    ledger.files.write(layout.REPORT, render(ledger, frames))
     ledger.put(COHORT, PUBLISHED, {"key": _key(ledger), "files": _written(ledger)})
 
 
