@@ -1,6 +1,5 @@
 """Observations with a class for each frame, as training reads them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,8 @@ from numpy.typing import NDArray
 from cryproc.features.base import Floats
 from cryproc.timeline import runs
 
+_MOST_FRAMES = 40_000
+"""Baum-Welch reads a sample of each class, which bounds its time."""
 _SEQUENCE_FRAMES = 40
 """Longer runs of a class are cut up, so that a bounded sample still draws on every part of the audio."""
 
@@ -20,13 +21,7 @@ class Corpus:
     rows: Floats
     classes: NDArray[np.int16]
 
-    @classmethod
-    def joined(cls, parts: Iterable["Corpus"]) -> "Corpus":
-        """Several corpora, end to end."""
-        parts = list(parts)
-        return cls(np.concatenate([part.rows for part in parts]), np.concatenate([part.classes for part in parts]))
-
-    def sequences(self, index: int, *, most_frames: int, rng: np.random.Generator) -> tuple[Floats, list[int]]:
+    def sequences(self, index: int, rng: np.random.Generator) -> tuple[Floats, list[int]]:
         """A random sample of one class's runs: their rows end to end, and their lengths."""
         spans = np.array(
             [
@@ -36,7 +31,7 @@ class Corpus:
             ]
         )
         spans = spans[rng.permutation(len(spans))]
-        spans = spans[np.cumsum(spans[:, 1] - spans[:, 0]) <= most_frames]
+        spans = spans[np.cumsum(spans[:, 1] - spans[:, 0]) <= _MOST_FRAMES]
         return np.concatenate([self.rows[start:stop] for start, stop in spans]), np.diff(spans).ravel().tolist()
 
     def stretches(self, count: int, length: int, rng: np.random.Generator) -> "Corpus":

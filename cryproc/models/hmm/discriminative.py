@@ -14,7 +14,6 @@ from cryproc.models.hmm.corpus import Corpus
 from cryproc.models.hmm.network import Network
 from cryproc.timeline import UNANNOTATED
 
-_MOST_STEPS = 200
 _MOST_PASSES = 15
 """A small corpus gets fewer steps, since they would only learn it by heart."""
 _STRETCHES, _STRETCH_FRAMES = 32, 128
@@ -27,9 +26,9 @@ _BOOST = 0.3
 _RULED_OUT = 30.0
 
 
-def refine(network: Network, corpus: Corpus, rng: np.random.Generator) -> tuple[Chain, ...]:
+def refine(network: Network, corpus: Corpus, rng: np.random.Generator, *, most_steps: int = 200) -> tuple[Chain, ...]:
     """The network's chains, with Gaussians that make the corpus's classes likelier than any other path."""
-    steps = min(_MOST_STEPS, _MOST_PASSES * len(corpus.rows) // (_STRETCHES * _STRETCH_FRAMES))
+    steps = min(most_steps, _MOST_PASSES * len(corpus.rows) // (_STRETCHES * _STRETCH_FRAMES))
     scaled = replace(network, penalty=_PENALTY)
     chains, optimisers = network.chains, [_Adam() for _ in network.chains]
     for step in range(steps):

@@ -63,8 +63,7 @@ class HmmModel(Model):
             classes=self.classes,
             labels=len(self._labels),
             rival=(rival or self).segmenter,
-            settings=settings.hmm,
-            seed=settings.training.seed,
+            settings=settings,
         )
         return Adaptation(student and replace(self, segmenter=student), record)
 

@@ -1,4 +1,4 @@
-"""Self-training on a site without labels (Naithani et al., section 3.2), with a guard against harm."""
+"""Self-training on a site without labels (Naithani et al., section 3.2)."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +9,21 @@ import numpy as np
 from cryproc.features.base import Frames
 from cryproc.features.normalisation import silent
 from cryproc.models.base import Example
+from cryproc.models.hmm import guard
 from cryproc.models.hmm.baum_welch import MixtureHmm
+from cryproc.models.hmm.chain import Chain, Doubles
 from cryproc.models.hmm.corpus import Corpus
 from cryproc.models.hmm.discriminative import refine
 from cryproc.models.hmm.segmenter import Segmenter
-from cryproc.models.hmm.training import mean_f, targets_of
-from cryproc.settings.hmm import HmmSettings
+from cryproc.models.hmm.training import targets_of
+from cryproc.models.hmm.transplant import transplant
+from cryproc.settings import Settings
 from cryproc.timeline import UNANNOTATED
+
+_RESCALINGS = 2
+_BAUM_WELCH_ITERATIONS = 3
+_FIRST_STEPS, _SECOND_STEPS = 150, 300
+_LEAST_DEVIATION = 0.1
 
 
 def self_train(
@@ -26,32 +34,79 @@ def self_train(
     classes: tuple[str, ...],
     labels: int,
     rival: Segmenter,
-    settings: HmmSettings,
-    seed: int,
+    settings: Settings,
 ) -> tuple[Segmenter | None, dict[str, Any]]:
-    """The self-trained segmenter, or None where it might do worse than `rival`, and the reasons."""
-    rng = np.random.default_rng(seed)
-    source = Corpus.joined(Corpus(teacher.rows(e.frames), targets_of(e, classes, teacher.modelled)) for e in labelled)
-    site = Corpus.joined(_pseudo_labelled(teacher, frames, settings.confidence_threshold) for frames in sample)
-    both, network = Corpus.joined([source, site]), teacher.network
-    if settings.discriminative:
-        chains = refine(network, both, rng)
-    else:
-        hmms = [MixtureHmm(n_iter=settings.iterations) for _ in network.chains]
-        for index, hmm in enumerate(hmms):
-            hmm.chain_ = network.chains[index]
-            hmm.fit(*both.sequences(index, most_frames=40_000, rng=rng))
-        chains = tuple(hmm.chain_ for hmm in hmms)
-    student = replace(teacher, network=replace(network, chains=chains))
-    before, after = (np.concatenate([one.label(frames)[0] for frames in sample]) for one in (rival, student))
-    agreement = mean_f(before, after, labels)
-    if agreement < 0.9:
-        return None, {"reason": "Self-training changed too many labels to be trusted.", "agreement": agreement}
-    return student, {"reason": "Self-training agreed with the site's model.", "agreement": agreement}
+    """The self-trained segmenter, or None where it might do worse than `rival`, and the record of that decision.
+
+    The first round trains on the labelled audio, moved to the site. The second adds the site's own frames, with the
+    classes that the first round's model is confident of.
+    """
+    rng = np.random.default_rng(settings.training.seed)
+    sample = [frames for frames in sample if len(frames)]
+    labelled = [replace(one, classes=targets_of(one, classes, teacher.modelled)) for one in labelled if len(one.frames)]
+
+    def moved(guide: Segmenter) -> list[Example]:
+        return transplant(labelled, guide.guesses(sample), labels=labels, bands=settings.features.mfcc_bands, rng=rng)
+
+    def retrained(start: Segmenter, examples: Sequence[Example], *, first: bool) -> Segmenter:
+        corpus, network = _corpus(start, examples), start.network
+        if first or not settings.hmm.discriminative:
+            chains = (_reestimated(chain, corpus, index, rng) for index, chain in enumerate(network.chains))
+            network = replace(network, chains=tuple(chains))
+        if settings.hmm.discriminative:
+            steps = _FIRST_STEPS if first else _SECOND_STEPS
+            network = replace(network, chains=refine(network, corpus, rng, most_steps=steps))
+        return replace(start, network=network)
+
+    if not (test := moved(rival)):
+        return None, {"reason": "Too little crying was found to learn from."}
+    interim = retrained(teacher, moved(_rescaled(teacher, labelled, sample)) or labelled, first=True)
+    confident = [_confident(interim, frames, settings.hmm.confidence_threshold) for frames in sample]
+    student = retrained(interim, [*(moved(interim) or labelled), *confident], first=False)
+    before, after = (guard.Showing.of(one, sample=sample, moved=test, labels=labels) for one in (rival, student))
+    trusted_s = sum(int((one.classes != UNANNOTATED).sum()) * one.frames.hop_s for one in confident)
+    return None if guard.objection(before, after) else student, guard.record(before, after) | {"trusted_s": trusted_s}
 
 
-def _pseudo_labelled(teacher: Segmenter, frames: Frames, threshold: float) -> Corpus:
-    path, log_classes = teacher.label(frames)
+def _corpus(segmenter: Segmenter, examples: Sequence[Example]) -> Corpus:
+    rows = np.concatenate([segmenter.rows(one.frames) for one in examples])
+    return Corpus(np.ascontiguousarray(rows), np.concatenate([one.classes for one in examples]))
+
+
+def _reestimated(chain: Chain, corpus: Corpus, index: int, rng: np.random.Generator) -> Chain:
+    if (corpus.classes == index).sum() < chain.weights.size:
+        return chain
+    hmm = MixtureHmm(n_iter=_BAUM_WELCH_ITERATIONS)
+    hmm.chain_ = chain
+    return hmm.fit(*corpus.sequences(index, rng)).chain_
+
+
+def _confident(segmenter: Segmenter, frames: Frames, threshold: float) -> Example:
+    """The frames with their Viterbi classes, where the likeliest class leads the next by the ratio `threshold`."""
+    path, log_classes = segmenter.label(frames)
     second, best = np.sort(log_classes, axis=0)[-2:]
     sure = (best - second >= np.log(threshold)) & ~silent(frames["energy_db"])
-    return Corpus(teacher.rows(frames), np.where(sure, path, np.int16(UNANNOTATED)))
+    return Example(frames, np.where(sure, path, np.int16(UNANNOTATED)), "")
+
+
+def _rescaled(teacher: Segmenter, labelled: Sequence[Example], sample: Sequence[Frames]) -> Segmenter:
+    """The teacher, with the site's features shifted and scaled to match the labelled ones.
+
+    Background and crying are matched apart and weigh the same, however much of each the site holds.
+    """
+
+    def moments(examples: Sequence[Example]) -> tuple[Doubles, Doubles] | None:
+        corpus = _corpus(teacher, examples)
+        parts = [corpus.rows[corpus.classes == index] for index in (0, 1)]
+        if not all(map(len, parts)):
+            return None
+        deviations = np.maximum([part.std(axis=0, dtype=float) for part in parts], _LEAST_DEVIATION)
+        return np.mean([part.mean(axis=0, dtype=float) for part in parts], axis=0), np.sqrt(deviations.prod(axis=0))
+
+    rescaled, source = teacher, moments(labelled)
+    for _ in range(_RESCALINGS):
+        if source and (site := moments(rescaled.guesses(sample))):
+            ratio = site[1] / source[1]
+            mean = teacher.mean + teacher.deviation * (site[0] - ratio * source[0])
+            rescaled = replace(teacher, mean=mean.astype("f4"), deviation=(teacher.deviation * ratio).astype("f4"))
+    return rescaled

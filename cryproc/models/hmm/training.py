@@ -12,7 +12,7 @@ from cryproc.features.normalisation import silent
 from cryproc.metrics.frames import figures
 from cryproc.models.base import Example
 from cryproc.models.hmm.baum_welch import MixtureHmm
-from cryproc.models.hmm.chain import Chain, log_likelihoods
+from cryproc.models.hmm.chain import Chain, Doubles, log_likelihoods
 from cryproc.models.hmm.corpus import Corpus
 from cryproc.models.hmm.discriminative import refine
 from cryproc.models.hmm.network import Network
@@ -23,8 +23,7 @@ from cryproc.tasks import TASKS
 from cryproc.timeline import UNANNOTATED
 
 _LEAST_FRAMES = 20
-_MOST_FRAMES = 40_000
-"""Baum-Welch reads a sample of each class, which bounds its time."""
+_SCALE_FRAMES = 40_000
 _FRAMES_PER_GAUSSIAN = 10
 """A class with fewer frames than this for each Gaussian gets fewer Gaussians."""
 _LEAST_DEVIATION = 1e-3
@@ -63,12 +62,12 @@ def targets_of(example: Example, classes: tuple[str, ...], modelled: tuple[str, 
     return np.where(usable, index[example.classes], np.int16(UNANNOTATED))
 
 
-def mean_f(truth: NDArray[np.int16], found: NDArray[np.int16], labels: int) -> float:
-    """The mean F score of the task's labels, over the annotated frames. An undefined score counts as 0."""
+def f_scores(truth: NDArray[np.int16], found: NDArray[np.int16], labels: int) -> Doubles:
+    """The F score of each of the task's labels, over the annotated frames. An undefined score counts as 0."""
     size, annotated = labels + 1, truth != UNANNOTATED
     true, said = (np.where(side <= labels, side, 0)[annotated] for side in (truth, found))
     counts = np.bincount(true * size + said, minlength=size * size).reshape(size, size)
-    return float(np.nansum([figures(counts, target)["f1"] for target in range(1, size)]) / labels)
+    return np.nan_to_num([figures(counts, target)["f1"] for target in range(1, size)])
 
 
 def _check_names(settings: HmmSettings, classes: tuple[str, ...]) -> None:
@@ -80,12 +79,12 @@ def _check_names(settings: HmmSettings, classes: tuple[str, ...]) -> None:
 
 def _modelled(examples: Sequence[Example], classes: tuple[str, ...], labels: int) -> tuple[str, ...]:
     """The classes that get an HMM. A residual class with too few frames joins the background."""
+    if not examples:
+        raise TrainingError(f"The hmm method needs audio labelled {' and '.join(classes[1 : labels + 1])}.")
     counts = np.zeros(len(classes), np.int64)
     for example in examples:
         targets = targets_of(example, classes, classes)
         counts += np.bincount(targets[targets != UNANNOTATED], minlength=len(classes))
-    if not examples:
-        raise TrainingError(f"The hmm method needs audio labelled {' and '.join(classes[1 : labels + 1])}.")
     hop_s = examples[0].frames.hop_s
     lacking = [
         f"'{name}' has {count * hop_s:.2f} s of labelled sound and needs at least "
@@ -99,7 +98,7 @@ def _modelled(examples: Sequence[Example], classes: tuple[str, ...], labels: int
 
 
 def _scale(tracks: Floats, usable: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    sample = tracks[:, np.flatnonzero(usable)[:: 1 + usable.sum() // _MOST_FRAMES]]
+    sample = tracks[:, np.flatnonzero(usable)[:: 1 + usable.sum() // _SCALE_FRAMES]]
     mean, deviation = sample.mean(axis=1, dtype=float), sample.std(axis=1, dtype=float)
     return mean.astype(np.float32), np.maximum(deviation, _LEAST_DEVIATION).astype(np.float32)
 
@@ -109,7 +108,7 @@ def _chain(corpus: Corpus, index: int, name: str, settings: HmmSettings, rng: np
         sizes.get(name, default) if isinstance(sizes, dict) else sizes
         for sizes, default in ((settings.states, DEFAULT_STATES), (settings.gaussians, DEFAULT_GAUSSIANS))
     )
-    rows, lengths = corpus.sequences(index, most_frames=_MOST_FRAMES, rng=rng)
+    rows, lengths = corpus.sequences(index, rng)
     affordable = len(rows) // _FRAMES_PER_GAUSSIAN
     states = min(states, affordable)
     hmm = MixtureHmm(
@@ -123,5 +122,7 @@ def _best_penalty(network: Network, corpus: Corpus, labels: int, rng: np.random.
     log_states = log_likelihoods(network.chains, sample.rows)
     return max(
         _PENALTIES,
-        key=lambda penalty: mean_f(sample.classes, replace(network, penalty=penalty).viterbi(log_states), labels),
+        key=lambda penalty: f_scores(
+            sample.classes, replace(network, penalty=penalty).viterbi(log_states), labels
+        ).sum(),
     )
