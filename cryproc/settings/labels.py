@@ -19,7 +19,7 @@ class LabelSettings(Section):
         (), description="The tiers of TextGrid and ELAN files to read; needed only where the choice is ambiguous."
     )
     bridge_s: float = Field(
-        0.3, ge=0, le=10, description="Where only phases are labelled, pauses up to this long count as cry."
+        0.1, ge=0, le=10, description="Where only phases are labelled, pauses up to this long count as cry."
     )
 
     @field_validator("residual", "tiers", mode="before")

@@ -26,7 +26,7 @@ def reference(read):
     "content",
     [
         CLEAN,
-        "12.5 15.9 Infant Cry\n\n  .5   2.25   CRYING  ",
+        "12.5 15.9 Infant Cry\n\n  .5   2.25   CRYING.  ",
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r").encode("utf-16"),
         CLEAN.replace(".", ","),
@@ -143,9 +143,9 @@ def test_a_file_states_its_annotated_spans(read):
         ("3 3 cry", None, None),
         ("1 2 cry\n2 3 no cry", [(1, 2, "cry")], None),
         (
-            "1 2 Expiration\n2.3 2.5 insp\n4 5 EXP-CRY",
+            "1 2 Expiration\n2.1 2.5 insp\n4 5 EXP-CRY",
             [(1, 2.5, "cry"), (4, 5, "cry")],
-            [(1, 2, "exp_cry"), (2.3, 2.5, "insp_cry"), (4, 5, "exp_cry")],
+            [(1, 2, "exp_cry"), (2.1, 2.5, "insp_cry"), (4, 5, "exp_cry")],
         ),
         ("1 3 cry\n1 2 exp\n5 6 exp", [(1, 3, "cry"), (5, 6, "cry")], [(1, 2, "exp_cry"), (5, 6, "exp_cry")]),
     ],

@@ -34,7 +34,7 @@ def fold(name: str) -> str:
     >>> fold(" Infant-Cry"), fold("exp_cry")
     ('infantcry', 'expcry')
     """
-    return re.sub(r"[\s_\-\0\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_\-\0\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold()).removesuffix(".")
 
 
 def namer(settings: LabelSettings) -> Callable[[str], str]:
