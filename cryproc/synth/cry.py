@@ -15,18 +15,21 @@ _BRIDGED_S = 0.15
 
 @dataclass(frozen=True)
 class Infant:
-    """What stays the same from one cry to the next. `hoarseness` runs from 0 to 1."""
+    """What stays the same from one cry to the next. `hoarseness` and `tremor` run from 0 to 1."""
 
     f0_hz: float = 450.0
     formants_hz: tuple[float, ...] = (1150.0, 2000.0, 3300.0, 5200.0)
     expiration_s: float = 1.0
     hoarseness: float = 0.2
+    tremor: float = 0.7
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
         """A random newborn."""
         formants_hz = np.array(cls.formants_hz) * rng.uniform(0.82, 1.18, 4)
-        return cls(rng.uniform(370, 540), tuple(formants_hz), rng.uniform(0.55, 1.4), rng.random() ** 2)
+        return cls(
+            rng.uniform(370, 540), tuple(formants_hz), rng.uniform(0.55, 1.4), rng.random() ** 2, rng.uniform(0.4, 1)
+        )
 
 
 @dataclass(frozen=True)
@@ -40,16 +43,16 @@ class Expiration:
 def expiration(rng: np.random.Generator, infant: Infant, *, duration_s: float, rate_hz: int) -> Expiration:
     """A mostly rising-falling cry with tremor, which turns rough at its loudest if the infant is hoarse."""
     count = points(duration_s)
-    effort = arch(count, rng.uniform(0.15, 0.65)) ** rng.uniform(0.35, 0.9)
+    effort = arch(count, rng.uniform(0.1, 0.65)) ** rng.uniform(0.35, 0.9)
     octaves = (
         rng.normal(0, 0.06)
         + rng.uniform(0.12, 0.45) * (effort - 0.75)
-        + rng.uniform(0.02, 0.05) * wander(rng, count, 5)
-        + rng.uniform(0.008, 0.025) * wander(rng, count, 22)
+        + infant.tremor * rng.uniform(0.03, 0.06) * wander(rng, count, 5)
+        + infant.tremor * rng.uniform(0.01, 0.03) * wander(rng, count, 22)
     )
     f0_hz = infant.f0_hz * 2**octaves
     gain = fade(count, rng.uniform(0.01, 0.04), rng.uniform(0.02, 0.06)) * (0.4 + 0.6 * effort)
-    gain *= np.exp(0.2 * wander(rng, count, 9) + 0.1 * wander(rng, count, 45))
+    gain *= np.exp(infant.tremor * (0.28 * wander(rng, count, 9) + 0.14 * wander(rng, count, 45)))
     formants_hz = np.array(infant.formants_hz) * np.exp(0.07 * np.stack([wander(rng, count, 4) for _ in range(4)], 1))
     formants_hz[:, 0] *= 0.85 + 0.2 * effort
     tract = Tract(formants_hz, rng.uniform(250, 700, 4), rng.uniform(-6, 0))
@@ -60,8 +63,8 @@ def expiration(rng: np.random.Generator, infant: Infant, *, duration_s: float, r
         gain,
         tract,
         rate_hz=rate_hz,
-        breath=rng.uniform(0.03, 0.12) + 0.55 * rough,
-        jitter=0.004 + 0.015 * infant.hoarseness,
+        breath=infant.tremor * rng.uniform(0.03, 0.15) + 0.55 * rough,
+        jitter=0.005 * infant.tremor + 0.015 * infant.hoarseness,
         subharmonic=rng.random() * rough,
     )
     return Expiration(samples, f0_hz)

@@ -1,0 +1,1 @@
+"""The bundled network: convolutions, an LSTM and self-attention over log-mel bands."""

@@ -1,0 +1,58 @@
+"""From the network's tracks to segments."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cryproc.features.base import Floats
+from cryproc.models.base import Scores
+from cryproc.settings.lstm import LstmSettings
+from cryproc.timeline import Segment, runs, to_frame, to_segments
+
+_PROMINENT_CONFIDENCE = 0.85
+_PROMINENT_OVERLAP = 0.25
+"""A prominent cry is one that the network is sure of, and whose mean `overlap` is at most this."""
+
+Mask = NDArray[np.bool_]
+
+
+def _without_short(active: Mask, least: int) -> Mask:
+    kept = active.copy()
+    found = runs(active)
+    for start, stop in found[found[:, 1] - found[:, 0] < least].tolist():
+        kept[start:stop] = False
+    return kept
+
+
+def _crying(cry: Floats, hop_s: float, chosen: LstmSettings) -> Mask:
+    active = cry > chosen.threshold
+    for start, stop in runs(active).ravel()[1:-1].reshape(-1, 2).tolist():
+        active[start:stop] = stop - start < to_frame(chosen.least_pause_s, hop_s)
+    return _without_short(active, to_frame(chosen.least_cry_s, hop_s))
+
+
+def _segments(active: Mask, scores: Scores, label: str, hop_s: float) -> list[Segment]:
+    overlaps = to_segments(active, scores["overlap"], label, hop_s)
+    return [
+        found._replace(prominent=found.confidence >= _PROMINENT_CONFIDENCE and other.confidence <= _PROMINENT_OVERLAP)
+        for found, other in zip(to_segments(active, scores[label], label, hop_s), overlaps, strict=True)
+    ]
+
+
+def cries(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
+    """The `cry` segments."""
+    return _segments(_crying(scores["cry"], hop_s, chosen), scores, "cry", hop_s)
+
+
+def phases(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
+    """The `exp_cry` and `insp_cry` segments, which never overlap, in order of time."""
+    out, back = scores["exp_cry"], scores["insp_cry"]
+    breathing, least = out + back > chosen.threshold, to_frame(chosen.least_cry_s, hop_s)
+    inhaling = _without_short(breathing & (back > out), least)
+    exhaling = _without_short(breathing & ~inhaling, least)
+    return sorted(_segments(exhaling, scores, "exp_cry", hop_s) + _segments(inhaling, scores, "insp_cry", hop_s))
+
+
+def expirations(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
+    """The stretches inside `cries` that are more likely an expiration than an inspiration or a pause."""
+    exhaling = _crying(scores["cry"], hop_s, chosen) & (scores["exp_cry"] > scores["cry"] / 2)
+    return _segments(_without_short(exhaling, to_frame(chosen.least_cry_s, hop_s)), scores, "exp_cry", hop_s)

@@ -1,0 +1,81 @@
+"""The network as a method: bundled, fine-tuned on labels, and self-trained without them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from cryproc.errors import TrainingError, UsageError
+from cryproc.features.base import FeatureSet, Frames
+from cryproc.features.cry import CryFeatures
+from cryproc.models.base import Adaptation, Arrays, Example, Model, Scores
+from cryproc.models.lstm import decoding
+from cryproc.models.lstm.network import TRACKS, Network, build, one_thread, probabilities
+from cryproc.settings import Settings
+from cryproc.timeline import Segment
+
+
+@dataclass(frozen=True, eq=False)
+class LstmModel(Model):
+    """One set of weights serves both tasks; `task` chooses the tracks that are decoded and trained."""
+
+    section = "lstm"
+    variables = ("log_mel",)
+    context_s = 12.0
+    bundled = "lstm"
+    adapts = True
+
+    task: str
+    classes: tuple[str, ...]
+    weights: Arrays
+
+    @classmethod
+    def feature_set(cls, settings: Settings) -> FeatureSet:
+        return CryFeatures(settings.features)
+
+    @classmethod
+    def fit(
+        cls, examples: Sequence[Example], *, task: str, classes: tuple[str, ...], start: Self | None, settings: Settings
+    ) -> Self:
+        from cryproc.models.lstm.fine_tuning import fine_tune
+
+        if start is None:
+            raise TrainingError("the lstm method fine-tunes a trained network; give it the bundled model to start from")
+        network = start._network(settings)
+        with one_thread():
+            fine_tune(network, examples, classes, seed=settings.training.seed)
+        return cls(task, classes, network.arrays())
+
+    def adapt(
+        self, sample: Sequence[Frames], *, labelled: Sequence[Example], rival: Self | None, settings: Settings
+    ) -> Adaptation:
+        return Adaptation(None, {"reason": "Self-training is not available for this network."})
+
+    def score(self, frames: Frames, settings: Settings) -> Scores:
+        with one_thread():
+            tracks = probabilities(self._network(settings), frames["log_mel"])
+        return dict(zip(TRACKS, np.ascontiguousarray(tracks.T), strict=True))
+
+    def decode(self, scores: Scores, hop_s: float, settings: Settings) -> list[Segment]:
+        return (decoding.cries if self.task == "cry" else decoding.phases)(scores, hop_s, settings.lstm)
+
+    def expirations(self, scores: Scores, hop_s: float, settings: Settings) -> list[Segment]:
+        if self.task == "cry":
+            return decoding.expirations(scores, hop_s, settings.lstm)
+        return [segment for segment in self.decode(scores, hop_s, settings) if segment.label == "exp_cry"]
+
+    def export(self) -> tuple[Arrays, dict[str, Any]]:
+        return dict(self.weights), {"tracks": list(TRACKS)}
+
+    @classmethod
+    def restore(cls, arrays: Arrays, details: Mapping[str, Any], *, task: str, classes: tuple[str, ...]) -> Self:
+        if tuple(details["tracks"]) != TRACKS:
+            raise ValueError(f"its outputs are {details['tracks']}, not {list(TRACKS)}")
+        return cls(task, classes, build(arrays).arrays())
+
+    def _network(self, settings: Settings) -> Network:
+        if settings.lstm.device == "cuda" and not torch.cuda.is_available():
+            raise UsageError('lstm.device is "cuda", but torch finds no CUDA GPU here; set it to "cpu"')
+        return build(self.weights, settings.lstm.device)

@@ -1,0 +1,1 @@
+"""Recipes for the bundled models. They are not part of the installed package."""

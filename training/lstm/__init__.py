@@ -1,0 +1,1 @@
+"""The recipe for the bundled network: `python -m training.lstm.train --help`."""
