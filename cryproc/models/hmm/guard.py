@@ -21,13 +21,14 @@ _LEAD_TO_MARK_MORE = 0.8
 class Showing:
     """How one model does.
 
-    `f1` is its F score for each label on labelled audio moved to the site, and `marked_s` the time that it marks in
-    the site's own audio. The leads are the median log-likelihood ratio, over the background, of the frames that it
-    marks in each: false alarms tend to lead by less than cries do.
+    `f1` is its F score for each label on labelled audio moved to the site. `moved_s` is the time that it marks in that
+    audio, and `site_s` in the site's own. The leads are the median log-likelihood ratio, over the background, of the
+    frames that it marks in each: false alarms tend to lead by less than cries do.
     """
 
     f1: list[float]
-    marked_s: float
+    moved_s: float
+    site_s: float
     moved_lead: float
     site_lead: float
 
@@ -37,7 +38,7 @@ class Showing:
         _, site_leads = _findings(segmenter, sample, labels)
         return cls(
             f_scores(np.concatenate([one.classes for one in moved]), found, labels).tolist(),
-            len(site_leads) * sample[0].hop_s,
+            *(len(leads) * sample[0].hop_s for leads in (moved_leads, site_leads)),
             *(float(np.median(leads)) if len(leads) else 0.0 for leads in (moved_leads, site_leads)),
         )
 
@@ -47,11 +48,12 @@ def objection(before: Showing, after: Showing) -> str | None:
     gains = np.subtract(after.f1, before.f1)
     if gains.min() < 0:
         return "The self-trained model did worse on labelled cries mixed into this site's background."
-    if not _LEAST_MARKED_RATIO * before.marked_s <= after.marked_s <= _MOST_MARKED_RATIO * before.marked_s:
+    expected = max(after.moved_s / before.moved_s, 1) if before.moved_s else 1
+    if not _LEAST_MARKED_RATIO * before.site_s <= after.site_s <= _MOST_MARKED_RATIO * expected * before.site_s:
         return "The self-trained model changed the amount of crying by too much to be trusted."
     were_missed = gains.mean() >= _GAIN_TO_MARK_MORE
     holds_cries = before.site_lead >= _LEAD_TO_MARK_MORE * before.moved_lead
-    if after.marked_s > before.marked_s and not (were_missed and holds_cries):
+    if after.site_s > before.site_s and not (were_missed and holds_cries):
         return "The self-trained model marked more crying, without evidence that cries had been missed."
     return None
 

@@ -60,10 +60,18 @@ def self_train(
 
     if not (test := moved(rival)):
         return None, {"reason": "Too little crying was found to learn from."}
+
+    def showing(segmenter: Segmenter) -> guard.Showing:
+        return guard.Showing.of(segmenter, sample=sample, moved=test, labels=labels)
+
+    before = showing(rival)
+    # The student trains on audio like the test's, so beating an already adapted rival there would prove nothing.
+    if rival is not teacher and sum(before.f1) > sum(showing(teacher).f1):
+        return None, {"reason": "The site's current model is still adapted to its audio."}
     interim = retrained(teacher, moved(_rescaled(teacher, labelled, sample)) or labelled, first=True)
     confident = [_confident(interim, frames, settings.hmm.confidence_threshold) for frames in sample]
     student = retrained(interim, [*(moved(interim) or labelled), *confident], first=False)
-    before, after = (guard.Showing.of(one, sample=sample, moved=test, labels=labels) for one in (rival, student))
+    after = showing(student)
     trusted_s = sum(int((one.classes != UNANNOTATED).sum()) * one.frames.hop_s for one in confident)
     return None if guard.objection(before, after) else student, guard.record(before, after) | {"trusted_s": trusted_s}
 

@@ -30,11 +30,19 @@ _NEPERS_PER_DB = np.float32(np.log(10) / 10)
 
 
 @dataclass(frozen=True)
+class _Cry:
+    """The mean MFCCs and energy of the louder half of a stretch's crying."""
+
+    mfcc: Floats
+    energy_db: Floats
+
+
+@dataclass(frozen=True)
 class _Setting:
-    """One stretch of the site: the MFCCs of its loud crying, and which of its `frames` are `background`."""
+    """One stretch of the site: its loud crying, and which of its `frames` are `background`."""
 
     frames: Frames
-    cry: Floats
+    cry: _Cry
     background: NDArray[np.intp]
 
 
@@ -54,11 +62,13 @@ def transplant(
     ]
     if not sources or not settings:
         return []
-    colouring = np.mean([setting.cry for setting in settings], axis=0) - np.mean([cry for _, cry in sources], axis=0)
+    colouring = np.mean([one.cry.mfcc for one in settings], axis=0) - np.mean([cry.mfcc for _, cry in sources], axis=0)
     moved = []
     for example, cry in sources:
         setting = settings[rng.integers(len(settings))]
-        change = np.concatenate([setting.cry[:1] - cry[:1], colouring[1:]])
+        # Noise fills a cry's weak bands and so raises its zeroth MFCC: the level is matched on energy instead.
+        change = colouring.copy()
+        change[0] += np.sqrt(bands) * (setting.cry.energy_db - cry.energy_db - _gain_db(cry.mfcc, colouring, bands))
         chosen = np.resize(np.roll(setting.background, rng.integers(len(setting.background))), len(example.frames))
         noise = {name: values[chosen] for name, values in setting.frames.variables.items()}
         gain = np.float32(10 ** (rng.uniform(*_BACKGROUND_GAINS_DB) / 10))
@@ -67,11 +77,12 @@ def transplant(
     return moved
 
 
-def _loud_cry(example: Example) -> Floats | None:
+def _loud_cry(example: Example) -> _Cry | None:
     energy_db, crying = example.frames["energy_db"], example.classes == _CRY
     if crying.sum() < _LEAST_FRAMES:
         return None
-    return example.frames["mfcc"][crying & (energy_db >= np.median(energy_db[crying]))].mean(axis=0)
+    loud = crying & (energy_db >= np.median(energy_db[crying]))
+    return _Cry(example.frames["mfcc"][loud].mean(axis=0), energy_db[loud].mean())
 
 
 def _background(example: Example, labels: int) -> NDArray[np.intp]:
@@ -79,18 +90,24 @@ def _background(example: Example, labels: int) -> NDArray[np.intp]:
     return np.flatnonzero(~near_detection & (example.classes != UNANNOTATED))
 
 
+def _spectrum(mfcc: Floats, bands: int) -> Floats:
+    return np.exp(scipy.fft.idct(mfcc, n=bands, norm="ortho") * _NEPERS_PER_DB)
+
+
+def _gain_db(mfcc: Floats, change: Floats, bands: int) -> Floats:
+    """How much energy a sound gains when `change` is added to its MFCCs."""
+    return 10 * np.log10(_spectrum(mfcc + change, bands).sum(axis=-1) / _spectrum(mfcc, bands).sum(axis=-1))
+
+
 def _mix(sound: Frames, change: Floats, noise: Frames, gain: np.float32, bands: int) -> Frames:
     """`sound`, with `change` added to its MFCCs, heard together with `noise` at `gain` times its power."""
-
-    def spectrum(mfcc: Floats) -> Floats:
-        return np.exp(scipy.fft.idct(mfcc, n=bands, norm="ortho") * _NEPERS_PER_DB)
-
-    coloured = spectrum(sound["mfcc"] + change)
-    power = np.exp(sound["energy_db"] * _NEPERS_PER_DB) * (coloured.sum(axis=1) / spectrum(sound["mfcc"]).sum(axis=1))
+    power = np.exp((sound["energy_db"] + _gain_db(sound["mfcc"], change, bands)) * _NEPERS_PER_DB)
     noise_power = np.exp(noise["energy_db"] * _NEPERS_PER_DB) * gain
     voice, noise_voice = power * (1 - sound["aperiodicity"]), noise_power * (1 - noise["aperiodicity"])
     periodic = np.maximum(voice, noise_voice) + _WEAKER_VOICE * np.minimum(voice, noise_voice)
-    levels_db = np.log(coloured + spectrum(noise["mfcc"]) * gain) / _NEPERS_PER_DB
+    levels_db = (
+        np.log(_spectrum(sound["mfcc"] + change, bands) + _spectrum(noise["mfcc"], bands) * gain) / _NEPERS_PER_DB
+    )
     variables = {
         "mfcc": scipy.fft.dct(levels_db, norm="ortho")[:, : len(change)].copy(),
         "energy_db": np.log(power + noise_power) / _NEPERS_PER_DB,
