@@ -106,4 +106,5 @@ def _compute(run: Run, plans: list[Plan]) -> None:
     sources.sweep(run.ledger)
     if not publish.is_current(run.ledger):
         run.step("tables", 1, [Stage("tables", None, partial(publish.publish, run.ledger))])
+        run.count("tables")
         run.progress.advance("tables", 1)

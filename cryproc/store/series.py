@@ -61,7 +61,8 @@ class Series(Group):
                 sizes[axis] = len(ticks)
                 arrays[axis] = ArraySpec((axis,), ticks.shape, ticks.dtype, len(ticks))
                 chunks |= encode_array(axis, ticks, len(ticks))
-            described = {"long_name": variable.meaning, "units": variable.units}
+            # The scale factor makes xarray widen the values. Sums of half-precision numbers overflow at 65,504.
+            described = {"long_name": variable.meaning, "units": variable.units, "scale_factor": 1.0}
             arrays[name] = ArraySpec(tuple(sizes), tuple(sizes.values()), np.dtype(np.float16), rows, described)
         self.commit(arrays, {"hop_s": self.hop_s, **attributes}, chunks)
 
