@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cryproc.cli import plot, running, upkeep
+from cryproc.cli import export, plot, review, running, upkeep
 from cryproc.cli.progress import say
 from cryproc.errors import CryprocError, UsageError
 from cryproc.version import __version__
@@ -17,6 +17,8 @@ for _command in (
     running.demo,
     running.check,
     plot.plot,
+    export.export,
+    review.review,
     upkeep.status,
     upkeep.remove,
 ):

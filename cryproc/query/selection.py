@@ -31,6 +31,10 @@ class Selection:
     def columns(self) -> set[str]:
         return {column for column, _ in self.names}
 
+    @property
+    def whole_sites(self) -> bool:
+        return not self.timed and self.columns <= {"site", "task"}
+
     def __str__(self) -> str:
         parts = [f"{column} {some(values)}" for column, values in self.names]
         parts += [f"{word} {time}" for word, time in (("from", self.start), ("until", self.end)) if time is not None]

@@ -58,11 +58,20 @@ class Store:
         names = {"site": site, "infant": infant, "recording": recording, "task": task}
         if all(value is None for value in (*names.values(), start, end)):
             return self
-        return replace(self, selection=self.selection.narrowed(self._whole("recordings"), names, start, end))
+        return replace(self, selection=self.selection.narrowed(self._stored("recordings"), names, start, end))
 
     def table(self, name: str, **selection: Any) -> pd.DataFrame:
         """A table, narrowed by any of the arguments of `select`."""
         return self.select(**selection)._selected(name).reset_index(drop=True).copy()
+
+    @property
+    def whole(self) -> "Store":
+        """The store without any selection."""
+        return replace(self, selection=Selection())
+
+    def counted(self) -> pd.DataFrame:
+        """The selected recordings that count in the summaries, each with the `task` that stands for its crying."""
+        return self.selection.overlapping(counted(self._stored("recordings"), self.selection.tasks(CRY_TASKS)))
 
     def summarise(
         self, name: str, *, bout_gap_s: float = BOUT_GAP_S, short_bout_s: float = SHORT_BOUT_S
@@ -75,11 +84,9 @@ class Store:
             raise UsageError(f"there is no summary {name!r}; choose from {', '.join(SUMMARIES)}")
         if not (0 <= bout_gap_s <= _DAY_S and 0 <= short_bout_s <= _DAY_S):
             raise UsageError(f"bout_gap_s and short_bout_s must be from 0 to {_DAY_S} seconds")
-        selection = self.selection
-        recorded = selection.named(counted(self._whole("recordings"), selection.tasks(CRY_TASKS)))
-        found = self._whole("segments"), self._whole("units")
-        crying = Crying(recorded, *found, bout_gap_s=bout_gap_s, short_bout_s=short_bout_s)
-        return Totals(crying, start=selection.start, end=selection.end).table(name)
+        found = self._stored("segments"), self._stored("units")
+        crying = Crying(self.counted(), *found, bout_gap_s=bout_gap_s, short_bout_s=short_bout_s)
+        return Totals(crying, start=self.selection.start, end=self.selection.end).table(name)
 
     def __getitem__(self, name: str) -> "xr.Dataset":
         import xarray as xr
@@ -156,11 +163,11 @@ class Store:
     def _task(self, place: series.Place) -> str:
         if place.task:
             return place.task
-        recorded = self._whole("recordings")
+        recorded = self._stored("recordings")
         own = recorded[(recorded["site"] == place.name.site) & (recorded["recording"] == place.name.recording)]
         return next(iter(self.selection.tasks(_tasks(own))), "cry")
 
-    def _whole(self, name: str) -> pd.DataFrame:
+    def _stored(self, name: str) -> pd.DataFrame:
         if name not in TABLES:
             raise UsageError(f"there is no table {name!r}; choose from {', '.join(TABLES)}")
         if name not in self._read:
@@ -176,12 +183,12 @@ class Store:
         selection = self.selection
         if name in SUMMARIES and (selection.timed or selection.columns - {"site"}):
             return self.summarise(name)
-        frame = self._whole(name)
+        frame = self._stored(name)
         if name == "recordings":
             return selection.overlapping(frame)
         if "start_s" in frame:
             return selection.starting(frame)
-        if not selection.timed and selection.columns <= {"site", "task"}:
+        if selection.whole_sites:
             return selection.named(frame)
         if "recording" not in frame:
             raise UsageError(f"the table {name} is by site, so it can be narrowed only by site and task")
