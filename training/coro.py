@@ -7,7 +7,6 @@ allows it. The cry HMM learns from 21 s: half a second from each of 42 infants, 
 """
 
 import argparse
-import csv
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -18,9 +17,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cryproc.features.base import Floats
 from cryproc.features.coro import RATE_HZ, CoroFeatures
-from cryproc.io.audio import open_audio
-from cryproc.io.labels import read_labels
-from cryproc.io.location import Location
 from cryproc.models.base import Example
 from cryproc.models.coro.model import CoroModel
 from cryproc.models.coro.training import CLEAN_RANGE_DB
@@ -30,6 +26,7 @@ from cryproc.synth import adults, machines
 from cryproc.synth.room import at_level, reverberate, ventilation
 from cryproc.tasks import BACKGROUND
 from cryproc.timeline import UNANNOTATED, Interval, to_classes
+from training.lstm.corpus import intervals, read, rows, training_paths
 
 CLASSES = (BACKGROUND, "cry")
 INFANTS = 42
@@ -37,17 +34,8 @@ SAMPLE_S = 0.5
 SPEED = 0.12
 ROOMS = 8
 SOUND_S = 6
+RECORDED_S = {"speech": SOUND_S, "noise": SOUND_S, "ambience": SOUND_S, "music": 60}
 SYNTHETIC = {machines.alarm: 120, machines.siren: 40, machines.music: 40, adults.song: 20}
-
-
-def train_rows(table: Path) -> list[dict[str, str]]:
-    with table.open(newline="", encoding="utf-8") as lines:
-        return [row for row in csv.DictReader(lines) if row["split"] == "train"]
-
-
-def read(path: Path) -> Floats:
-    with open_audio(Location.parse(path)) as audio:
-        return np.concatenate(list(audio.blocks(RATE_HZ)))
 
 
 def in_room(samples: Floats, rng: np.random.Generator) -> Floats:
@@ -59,11 +47,11 @@ def cry_samples(data: Path, settings: Settings, rng: np.random.Generator) -> Ite
     """A clip of each infant, and a random stretch of its labelled cry that is mostly loud."""
     features = CoroFeatures(settings.coro)
     length = round(SAMPLE_S / features.hop_s)
-    clips = list({row["infant"]: data / row["path"] for row in train_rows(data / "cries.csv")}.values())
+    clips = list({row["infant"]: data / row["path"] for row in rows(data / "cries.csv", "train")}.values())
     for clip in (clips[index] for index in rng.permutation(len(clips))):
-        samples = read(clip)
+        samples = read(clip, RATE_HZ)
         energy_db = features.frames(samples)["energy_db"]
-        labels = read_labels(Location.parse(clip.with_suffix(".lab")), settings.labels).intervals
+        labels = intervals(clip.with_suffix(".lab"))
         inside = to_classes(labels, CLASSES, hop_s=features.hop_s, stop=len(energy_db)) == 1
         clean = sliding_window_view(inside & (energy_db > energy_db.max() - CLEAN_RANGE_DB), length).mean(axis=1) >= 0.8
         if clean.any():
@@ -71,11 +59,11 @@ def cry_samples(data: Path, settings: Settings, rng: np.random.Generator) -> Ite
             yield samples, Interval(start_s, start_s + SAMPLE_S, "cry")
 
 
-def cry_examples(data: Path, settings: Settings, rng: np.random.Generator) -> Iterator[Example]:
+def cry_examples(data: Path, settings: Settings, rng: np.random.Generator, *, rooms: int = ROOMS) -> Iterator[Example]:
     """Each sample as it is, and played a little faster or slower in other rooms. The rest of its clip is unused."""
     features = CoroFeatures(settings.coro)
-    for infant, (samples, sample) in enumerate(islice(cry_samples(data, settings, rng), INFANTS)):
-        for room in range(ROOMS + 1):
+    for infant, (samples, sample) in enumerate(list(islice(cry_samples(data, settings, rng), INFANTS))):
+        for room in range(rooms + 1):
             speed = rng.uniform(1 - SPEED, 1 + SPEED) if room else 1
             frames = features.frames(
                 in_room(soxr.resample(samples, RATE_HZ * speed, RATE_HZ), rng) if room else samples
@@ -85,10 +73,9 @@ def cry_examples(data: Path, settings: Settings, rng: np.random.Generator) -> It
 
 
 def other_sounds(data: Path, rng: np.random.Generator) -> Iterator[Floats]:
-    for row in train_rows(data / "sounds.csv"):
-        if row["licence"].startswith("CC BY"):
-            samples = read(data / row["path"])
-            yield samples[: RATE_HZ * (60 if row["kind"] == "music" else SOUND_S)]
+    for kind, length_s in RECORDED_S.items():
+        for path in training_paths(data, kind):
+            yield read(path, RATE_HZ)[: RATE_HZ * length_s]
     for source, count in SYNTHETIC.items():
         for _ in range(count):
             yield source(rng, duration_s=SOUND_S, rate_hz=RATE_HZ)

@@ -38,7 +38,7 @@ class CoroSettings(Section):
     background_gaussians: int = Field(8, ge=1, le=32, description="Gaussians in each of those states.")
     hmm_iterations: int = Field(15, ge=1, le=200, description="Baum-Welch iterations.")
     cluster_threshold: float = Field(
-        -0.5, ge=-20, le=20, description="Mean log-likelihood ratio for each step at which a cluster counts as cry."
+        -0.75, ge=-20, le=20, description="Mean log-likelihood ratio for each step at which a cluster counts as cry."
     )
     seed_threshold: float = Field(
         0.5, ge=-20, le=20, description="The ratio that a tone unit's best cluster must reach for any to count."
@@ -55,7 +55,7 @@ class CoroSettings(Section):
     min_updates: int = Field(80, ge=1, le=10_000, description="Fewest weight updates, however short the recording.")
     learning_rate: float = Field(0.02, gt=0, le=1, description="Adam's first step size; it falls linearly to zero.")
 
-    threshold: float = Field(0.5, gt=0, lt=1, description="The LSTM's probability above which a window is cry.")
+    threshold: float = Field(0.4, gt=0, lt=1, description="The LSTM's probability above which a window is cry.")
     merge_gap_s: float = Field(0.3, ge=0, le=5, description="Cries no further apart than this are merged.")
     min_duration_s: float = Field(0.2, ge=0, le=5, description="Shortest cry reported, after merging.")
 

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from cryproc.models.windows import Doubles
 
 Symbols = NDArray[np.int32]
-_MOST_VECTORS = 20_000
+_MOST_VECTORS = 10_000
 
 
 def train_codebook(groups: Sequence[Doubles], size: int, rng: np.random.Generator) -> Doubles:
@@ -21,7 +21,7 @@ def train_codebook(groups: Sequence[Doubles], size: int, rng: np.random.Generato
     if len(distinct) <= size:
         return distinct
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # Empty clusters, which are dropped here.
-        centroids, members = kmeans2(sample, rng.choice(distinct, size, replace=False), iter=15, minit="matrix")
+        centroids, members = kmeans2(sample, rng.choice(distinct, size, replace=False), iter=8, minit="matrix")
     return centroids[np.unique(members)]
 
 

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cryproc.models.prolongations.codebook import Symbols
 from cryproc.models.windows import Doubles, centred_windows, window_log_likelihoods
 from cryproc.settings.prolongations import ProlongationSettings
-
-W = dict(tp=0.0)
 
 
 class DiscreteHmm(NamedTuple):
@@ -25,29 +24,23 @@ class DiscreteHmm(NamedTuple):
         return window_log_likelihoods(log_emissions, self.start, self.transitions)
 
 
+def curves(hmms: Sequence[DiscreteHmm], symbols: Symbols, audible: NDArray[np.bool_], window: int) -> Doubles:
+    """Each model's curve, shape (models, frames). Where nothing is audible, none beats the first, the background."""
+    values = np.array([hmm.curve(symbols, window) for hmm in hmms])
+    return np.where(audible, values, np.minimum(values, values[0]))
+
+
 def train_hmm(
     sequences: Sequence[Symbols], neighbours: Doubles, settings: ProlongationSettings, rng: np.random.Generator
 ) -> DiscreteHmm:
     """Baum-Welch from random probabilities, then smoothing. `neighbours` is the codebook's `neighbour_shares`."""
-    from hmmlearn.hmm import CategoricalHMM
+    from cryproc.models.prolongations.baum_welch import baum_welch
 
-    symbols, lengths = np.concatenate(sequences)[:, None], [len(sequence) for sequence in sequences]
-    states, size = settings.states, len(neighbours)
-    hmm = CategoricalHMM(
-        states,
-        n_features=size,
-        n_iter=settings.iterations,
-        transmat_prior=1.1,
-        emissionprob_prior=1 + 1e-6,
-        params="te",
-        init_params="",
-        implementation="scaling",
-    )
-    hmm.startprob_ = np.full(states, 1 / states)
-    hmm.transmat_ = (np.eye(states) + rng.dirichlet(np.ones(states), states)) / 2
-    hmm.emissionprob_ = rng.dirichlet(np.ones(size), states)
-    hmm.fit(symbols, lengths)
+    size = len(neighbours)
+    occupancy, transitions, emissions = baum_welch(np.concatenate(sequences), size, settings, rng)
     # A window starts anywhere in a sound, so each state starts it as often as that state is occupied.
-    occupancy = hmm.predict_proba(symbols, lengths).mean(axis=0)
-    emissions = (1 - settings.smoothing) * hmm.emissionprob_ @ neighbours + settings.smoothing / size
-    return DiscreteHmm(occupancy, (1 - W["tp"]) * hmm.transmat_ + W["tp"] * occupancy, emissions)
+    return DiscreteHmm(
+        occupancy,
+        (1 - settings.transition_smoothing) * transitions + settings.transition_smoothing * occupancy,
+        (1 - settings.smoothing) * emissions @ neighbours + settings.smoothing / size,
+    )

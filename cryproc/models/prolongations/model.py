@@ -10,9 +10,9 @@ from cryproc.features.base import FeatureSet, Frames
 from cryproc.features.prolongations import ProlongationFeatures
 from cryproc.models.base import Arrays, Example, Model, Scores
 from cryproc.models.prolongations.codebook import encode
-from cryproc.models.prolongations.discrete import DiscreteHmm
+from cryproc.models.prolongations.discrete import DiscreteHmm, curves
 from cryproc.models.prolongations.evidence import frame_evidence, stretches
-from cryproc.models.prolongations.training import Trained, curves, train
+from cryproc.models.prolongations.training import Trained, train
 from cryproc.models.prolongations.vectors import describe
 from cryproc.settings import Settings
 from cryproc.settings.prolongations import ProlongationSettings

@@ -1,6 +1,6 @@
 """From labelled frames to a codebook, one HMM for each class, and a threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,23 +9,23 @@ from scipy.ndimage import maximum_filter1d
 
 from cryproc.errors import TrainingError
 from cryproc.models.base import Example
-from cryproc.models.prolongations.babble import babble
 from cryproc.models.prolongations.codebook import Symbols, encode, neighbour_shares, train_codebook
-from cryproc.models.prolongations.discrete import DiscreteHmm, train_hmm
-from cryproc.models.prolongations.evidence import frame_evidence, stretches
-from cryproc.models.prolongations.vectors import Vectors, describe
+from cryproc.models.prolongations.discrete import DiscreteHmm, curves, train_hmm
+from cryproc.models.prolongations.evidence import frame_evidence, level_exceeded, stretches
+from cryproc.models.prolongations.scenes import scenes
+from cryproc.models.prolongations.vectors import describe
 from cryproc.models.windows import Doubles
 from cryproc.settings.prolongations import ProlongationSettings
-from cryproc.timeline import UNANNOTATED, runs
+from cryproc.timeline import runs
 
 _LEAST_LABEL_FRAMES = 10
-_LEAST_BACKGROUND_FRAMES = 200
-_BABBLE_FRAMES = 130
-_BABBLE_SCENES = 40
-_LABEL_GUARD_FRAMES = 43
-"""Background this near a label may be the same prolongation, loosely marked, so it does not set the threshold."""
+_LABEL_SLACK_FRAMES = 43
+"""Sound within a second of a label may be the same prolongation, loosely marked."""
+_AMPLE_BACKGROUND_FRAMES = 2600
+"""With a minute of other background, the doubtful sound beside the labels is left out."""
 _FOLDS = 4
 _LEAST_THRESHOLD = 5.0
+_SHARE_OF_WEAK_EXAMPLES = 0.25
 
 
 class Trained(NamedTuple):
@@ -42,12 +42,13 @@ class _Clip(NamedTuple):
     classes: NDArray[np.int16]
     speaker: str
 
+    def near(self, labelled: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The `labelled` frames and the background close to them."""
+        return labelled | (maximum_filter1d(labelled, 2 * _LABEL_SLACK_FRAMES + 1) & (self.classes == 0))
 
-def curves(hmms: Sequence[DiscreteHmm], symbols: Symbols, audible: NDArray[np.bool_], window: int) -> Doubles:
-    """Each model's log-likelihood, shape (classes, frames). Where nothing is audible no label beats the background."""
-    values = np.array([hmm.curve(symbols, window) for hmm in hmms])
-    values[:, ~audible] = np.minimum(values, values[0])[:, ~audible]
-    return values
+    def clear(self) -> NDArray[np.bool_]:
+        """The background that is not close to a label."""
+        return (self.classes == 0) & ~self.near(self.classes > 0)
 
 
 def train(examples: Sequence[Example], classes: Sequence[str], settings: ProlongationSettings, seed: int) -> Trained:
@@ -55,17 +56,13 @@ def train(examples: Sequence[Example], classes: Sequence[str], settings: Prolong
     examples = [example for example in examples if len(example.classes)]
     _check(examples, classes)
     rng = np.random.default_rng(seed)
-    scenes = [(example.frames["log_mel"], example.classes, example.infant) for example in examples]
-    if sum(np.sum(example.classes == 0) for example in examples) < _LEAST_BACKGROUND_FRAMES or any(
-        _is_bare(example) for example in examples
-    ):
-        scenes = _with_babble(examples, rng)
-    described = [describe(log_mel, settings) for log_mel, _, _ in scenes]
-    values, labels = np.vstack([each.values for each in described]), np.concatenate([scene[1] for scene in scenes])
+    heard = list(scenes(examples, rng))
+    described = [describe(scene.log_mel, settings) for scene in heard]
+    values, labels = np.vstack([each.values for each in described]), np.concatenate([each.classes for each in heard])
     codebook = train_codebook([values[labels == index] for index in range(len(classes))], settings.codebook_size, rng)
     clips = [
-        _Clip(encode(vectors.values, codebook), vectors.audible, labels, speaker)
-        for vectors, (_, labels, speaker) in zip(described, scenes, strict=True)
+        _Clip(encode(vectors.values, codebook), vectors.audible, scene.classes, scene.speaker)
+        for vectors, scene in zip(described, heard, strict=True)
     ]
     trainer = _Trainer(len(classes), neighbour_shares(codebook, settings.neighbour_smoothing), settings, rng)
     hmms = trainer.hmms(clips)
@@ -74,36 +71,14 @@ def train(examples: Sequence[Example], classes: Sequence[str], settings: Prolong
 
 def _check(examples: Sequence[Example], classes: Sequence[str]) -> None:
     if len(classes) < 2 or not examples:
-        raise TrainingError("No prolongation is labelled. Mark about five examples of each sound.")
+        raise TrainingError("no prolongation is labelled; mark about five examples of each sound")
     for index, name in enumerate(classes[1:], 1):
         if (count := sum(int(np.sum(example.classes == index)) for example in examples)) < _LEAST_LABEL_FRAMES:
             hop_s = examples[0].frames.hop_s
             raise TrainingError(
-                f"The label {name!r} covers {count * hop_s:.2f} s and needs at least "
-                f"{_LEAST_LABEL_FRAMES * hop_s:.2f} s. Mark about five examples of it."
+                f"the label {name!r} covers {count * hop_s:.2f} s and needs at least "
+                f"{_LEAST_LABEL_FRAMES * hop_s:.2f} s; mark about five examples of it"
             )
-
-
-def _is_bare(example: Example) -> bool:
-    """Whether an example is one held sound and nothing else, so that it shows no noise floor."""
-    level = example.frames["log_mel"].max(axis=1)
-    return bool(np.mean(example.classes > 0) > 0.9 and np.ptp(np.percentile(level, [15, 90])) < 10)
-
-
-def _with_babble(examples: Sequence[Example], rng: np.random.Generator) -> list:
-    scenes = []
-    scarce = sum(np.sum(example.classes == 0) for example in examples) < _LEAST_BACKGROUND_FRAMES
-    for example in examples:
-        log_mel = example.frames["log_mel"]
-        if not (scarce or _is_bare(example)):
-            scenes.append((log_mel, example.classes, example.infant))
-            continue
-        for _ in range(-(-_BABBLE_SCENES // len(examples))):
-            before, after = np.split(babble(log_mel, 2 * _BABBLE_FRAMES, rng), 2)
-            scenes.append(
-                (np.vstack([before, log_mel, after]), np.pad(example.classes, _BABBLE_FRAMES), example.infant)
-            )
-    return scenes
 
 
 class _Trainer(NamedTuple):
@@ -113,58 +88,56 @@ class _Trainer(NamedTuple):
     rng: np.random.Generator
 
     def hmms(self, clips: Sequence[_Clip]) -> list[DiscreteHmm]:
-        hmms = [
-            self._hmm([clip.symbols[start:stop] for clip in clips for start, stop in runs(clip.classes == index)])
+        marked = [
+            [clip.symbols[start:stop] for clip in clips for start, stop in runs(clip.classes == index)]
             for index in range(self.class_count)
         ]
+        clear = [clip.symbols[start:stop] for clip in clips for start, stop in runs(clip.clear())]
+        if sum(map(len, clear)) >= _AMPLE_BACKGROUND_FRAMES:
+            marked[0] = clear
+        background, *labels = (train_hmm(each, self.neighbours, self.settings, self.rng) for each in marked)
         if self.settings.refine_labels:
-            for index in range(1, self.class_count):
-                if cores := [core for clip in clips for core in self._cores(clip, index, [hmms[0], hmms[index]])]:
-                    hmms[index] = self._hmm(cores)
-        return hmms
+            for index, hmm in enumerate(labels, 1):
+                cores = [core for clip in clips for core in self._cores(clip, index, [background, hmm])]
+                labels[index - 1] = train_hmm(marked[index] + cores, self.neighbours, self.settings, self.rng)
+        return [background, *labels]
 
-    def threshold(self, clips: Sequence[_Clip], fallback: list[DiscreteHmm], hop_s: float) -> float:
-        """The evidence that background reaches no more often than allowed, under models that never heard its speaker.
+    def threshold(self, clips: Sequence[_Clip], whole: list[DiscreteHmm], hop_s: float) -> float:
+        """The evidence that background reaches as often as allowed.
 
         Where the labelled sounds stand far above that, the threshold moves up towards them.
         """
-        speakers = sorted({clip.speaker for clip in clips})
-        fold_of = {speaker: number % _FOLDS for number, speaker in enumerate(speakers)}
-        false, true, background_frames = [], [], 0
-        for fold in range(min(_FOLDS, len(speakers))):
-            rest = [clip for clip in clips if fold_of[clip.speaker] != fold]
-            complete = all(any(index in clip.classes for clip in rest) for index in range(self.class_count))
-            hmms = self.hmms(rest) if complete else fallback
-            for clip in (clip for clip in clips if fold_of[clip.speaker] == fold):
-                evidence = self._evidence(clip, hmms)
-                clear = ~maximum_filter1d(clip.classes > 0, 2 * _LABEL_GUARD_FRAMES + 1) & (clip.classes != UNANNOTATED)
-                background_frames += clear.sum()
-                false += [
-                    stretch.evidence for start, stop in runs(clear) for stretch in stretches(evidence[start:stop])
-                ]
-                true += [
-                    max((stretch.evidence for stretch in stretches(evidence[start:stop])), default=0)
-                    for start, stop in runs(clip.classes > 0)
-                ]
-        allowed = int(self.settings.false_alarms_per_minute * background_frames * hop_s / 60)
-        return max(
-            *sorted(false, reverse=True)[allowed : allowed + 1], float(np.percentile(true, 25)) / 4, _LEAST_THRESHOLD
-        )
+        false: list[float] = []
+        true: list[float] = []
+        minutes = 0.0
+        for clip, evidence in self._held_out(clips, whole):
+            for start, stop in runs(clip.clear()).tolist():
+                false += [stretch.evidence for stretch in stretches(evidence[start:stop])]
+                minutes += (stop - start) * hop_s / 60
+            for start, stop in runs(clip.classes > 0):
+                true.append(max((stretch.evidence for stretch in stretches(evidence[start:stop])), default=0))
+        rare = level_exceeded(false, self.settings.false_alarms_per_minute * minutes)
+        return max(rare, _SHARE_OF_WEAK_EXAMPLES * float(np.percentile(true, 25)), _LEAST_THRESHOLD)
 
-    def _hmm(self, sequences: Sequence[Symbols]) -> DiscreteHmm:
-        return train_hmm(sequences, self.neighbours, self.settings, self.rng)
+    def _held_out(self, clips: Sequence[_Clip], whole: list[DiscreteHmm]) -> Iterator[tuple[_Clip, Doubles]]:
+        """Each clip's evidence under HMMs that never heard its speaker, or under `whole` where the rest lack a class."""
+        speakers = sorted({clip.speaker for clip in clips})
+        for fold in range(min(_FOLDS, len(speakers))):
+            held = set(speakers[fold::_FOLDS])
+            rest = [clip for clip in clips if clip.speaker not in held]
+            complete = all(any(index in clip.classes for clip in rest) for index in range(self.class_count))
+            hmms = self.hmms(rest) if complete else whole
+            yield from ((clip, self._evidence(clip, hmms)) for clip in clips if clip.speaker in held)
 
     def _evidence(self, clip: _Clip, hmms: Sequence[DiscreteHmm]) -> Doubles:
         values = curves(hmms, clip.symbols, clip.audible, self.settings.window_symbols)
         return frame_evidence(values[1:].max(axis=0), values[0], self.settings.window_symbols)
 
-    def _cores(self, clip: _Clip, index: int, hmms: Sequence[DiscreteHmm]) -> list[Symbols]:
-        """The best stretch within each label of one class."""
-        cores = []
-        if len(labels := runs(clip.classes == index)):
+    def _cores(self, clip: _Clip, index: int, hmms: Sequence[DiscreteHmm]) -> Iterator[Symbols]:
+        """The best stretch in or near each label of one class."""
+        if index in clip.classes:
             evidence = self._evidence(clip, hmms)
-            for start, stop in labels:
+            for start, stop in runs(clip.near(clip.classes == index)):
                 if found := stretches(evidence[start:stop]):
                     best = max(found, key=lambda stretch: stretch.evidence)
-                    cores.append(clip.symbols[start + best.start : start + best.stop])
-        return cores
+                    yield clip.symbols[start + best.start : start + best.stop]
