@@ -17,6 +17,8 @@ from cryproc.store.layout import Name
 from cryproc.store.ledger import Ledger, section
 
 MOST_EXAMPLES = 6
+_QUANTILES = 0.5, 0.9, 0.1
+"""Of the time found in a site's recordings: a usual one, then a full and a sparse one while there is room."""
 _WINDOW_S, _LEAD_S = 12, 2
 _COLUMNS, _LEVELS, _ENERGY_ROWS = 500, 16, 48
 
@@ -34,7 +36,7 @@ class Example(NamedTuple):
 
 
 def choose(ledger: Ledger, segments: pd.DataFrame) -> list[Example]:
-    """Tasks take turns. Each gives sites from all over its list, and of each the recording with the median finding."""
+    """Tasks take turns, and each gives recordings of sites from all over its list."""
     queues = [[(task, name) for name in _typical(ledger, task)] for task in ledger.scopes("annotations")]
     chosen = [pick for turn in itertools.zip_longest(*queues) for pick in turn if pick][:MOST_EXAMPLES]
     candidates = segments.loc[segments["recording"].isin([name.recording for _, name in chosen])]
@@ -48,7 +50,8 @@ def _typical(ledger: Ledger, task: str) -> list[Name]:
             by_site.setdefault(name.site, []).append((receipt["found_s"], name))
     ranked = [sorted([entry for entry in entries if entry[0]] or entries) for entries in by_site.values()]
     spread = np.linspace(0, len(ranked) - 1, min(len(ranked), MOST_EXAMPLES)).round().astype(int)
-    return [ranked[index][len(ranked[index]) // 2][1] for index in spread]
+    names = (ranked[index][int(quantile * len(ranked[index]))][1] for quantile in _QUANTILES for index in spread)
+    return list(dict.fromkeys(names))
 
 
 def _example(ledger: Ledger, task: str, name: Name, segments: pd.DataFrame) -> Example:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +17,8 @@ from cryproc.report.wording import clock, shortened
 from cryproc.tasks import BACKGROUND
 from cryproc.timeline import Segment
 
-COLUMNS = 1200
+COLUMNS = 1000
+"""Fewer than the panels have pixels, so that none is lost in drawing."""
 _WIDTH_IN, _DPI = 12, 110
 _SOUND_IN, _F0_IN, _TRACK_IN, _LANE_IN, _MARGINS_IN = 2.6, 1.2, 0.36, 0.24, 0.9
 _CLOCK_FROM_S = 600
@@ -24,7 +26,7 @@ _CLOCK_STEPS_S = (60, 120, 300, 600, 1800, 3600, 7200, 14400, 21600, 43200, 8640
 _MOST_TICKS = 12
 _DECODED_TRACK = "class"
 """The best path of `hmm`, which the found labels already show."""
-_LITERAL = {"parse_math": False, "usetex": False}
+_LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """For users' text, in which a dollar sign is only that."""
 
 
@@ -46,7 +48,7 @@ def draw(excerpt: Excerpt, segments: Sequence[Segment]) -> Figure:
     sound.set_title(title, loc="left", color=INK, fontsize=11, **_LITERAL)
     _sound(sound, excerpt)
     if overlaid:
-        _likelihoods(sound.twinx(), names, scores)
+        _likelihoods(figure, sound.twinx(), names, scores)
     if f0_hz:
         _contour(middle.pop(0), f0_hz)
     for axes, name in zip(middle, tracks, strict=True):
@@ -86,7 +88,7 @@ def _sound(axes: Axes, excerpt: Excerpt) -> None:
     axes.set_title("{:.0f} to {:.0f} dB".format(*spectrogram.range_db), loc="right", color=MUTED, fontsize=9)
 
 
-def _likelihoods(axes: Axes, names: Sequence[str], scores: Columns) -> None:
+def _likelihoods(figure: Figure, axes: Axes, names: Sequence[str], scores: Columns) -> None:
     """As Wiśniewski et al. (2007) show them: each model's curve over the spectrogram."""
     _style(axes)
     colours, halo, lines = itertools.cycle(CURVES), [withStroke(linewidth=3.2, foreground="white")], []
@@ -94,7 +96,7 @@ def _likelihoods(axes: Axes, names: Sequence[str], scores: Columns) -> None:
         colour, dashes = (INK, "--") if name == BACKGROUND else (next(colours), "-")
         lines += axes.plot(scores.times_s, values, color=colour, linestyle=dashes, linewidth=1.4, path_effects=halo)
     axes.set_ylabel("log-likelihood of the window")
-    legend = axes.legend(lines, [""] * len(lines), loc="lower right", ncols=min(len(lines), 6), fontsize=9)
+    legend = figure.legend(lines, [""] * len(lines), loc="outside lower center", ncols=6, fontsize=9, frameon=False)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=shortened(name, 20), **_LITERAL)
 

@@ -160,7 +160,7 @@ def confusions(confusion: pd.DataFrame) -> list[Listing]:
         true_s = cells.groupby("true_label")["duration_s"].sum().to_dict()
         longest = sorted(true_s, key=lambda label: (label != BACKGROUND, -true_s[label]))[:_MOST_CLASSES]
         classes = sorted(longest, key=lambda label: (label != BACKGROUND, label))
-        rows = []
+        rows: list[list[str | Cell]] = []
         for true in classes:
             shares = [times_s.get((true, found), 0) / (true_s[true] or math.nan) for found in classes]
             filled = [Cell(MISSING) if math.isnan(share) else Cell(f"{share:.1%}", "heard", share) for share in shares]

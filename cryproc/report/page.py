@@ -22,6 +22,7 @@ def render(ledger: Ledger, frames: Mapping[str, pd.DataFrame]) -> bytes:
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        optimized=False,  # Optimising costs more than it saves in one rendering.
         trim_blocks=True,
         lstrip_blocks=True,
     )
