@@ -48,6 +48,14 @@ def test_no_cries_are_invented():
     assert marked(adapt(site).model or base(), site) <= marked(base(), site)
 
 
+def test_a_far_cleaner_site_is_left_alone():
+    noisy = examples(200, 4, **NOISY)
+    sample = [one.frames for one in examples(0, 4, **CLEAN)]
+    outcome = fit(noisy).adapt(sample, labelled=noisy, rival=None, settings=SETTINGS)
+    assert outcome.model is None
+    assert "far less noisy" in outcome.record["reason"]
+
+
 def test_a_better_rival_stays():
     site = examples(200, 4, **NOISY)
     rival = fit([*site, *examples(0, 4, **NOISY)])

@@ -65,7 +65,7 @@ class HmmModel(Model):
             rival=(rival or self).segmenter,
             settings=settings,
         )
-        return Adaptation(student and replace(self, segmenter=student), record)
+        return Adaptation(None if student is None else replace(self, segmenter=student), record)
 
     def score(self, frames: Frames, settings: Settings) -> Scores:
         if not len(frames):

@@ -22,7 +22,7 @@ from cryproc.timeline import UNANNOTATED
 
 _RESCALINGS = 2
 _BAUM_WELCH_ITERATIONS = 3
-_FIRST_STEPS, _SECOND_STEPS = 150, 300
+_FIRST_STEPS, _SECOND_STEPS = 200, 500
 _LEAST_DEVIATION = 0.1
 
 
@@ -60,6 +60,8 @@ def self_train(
 
     if not (test := moved(rival)):
         return None, {"reason": "Too little crying was found to learn from."}
+    if guard.is_far_cleaner(rival.guesses(sample), labelled):
+        return None, {"reason": "The site is far less noisy than the labelled audio; label some of its recordings."}
 
     def showing(segmenter: Segmenter) -> guard.Showing:
         return guard.Showing.of(segmenter, sample=sample, moved=test, labels=labels)
@@ -70,15 +72,19 @@ def self_train(
         return None, {"reason": "The site's current model is still adapted to its audio."}
     interim = retrained(teacher, moved(_rescaled(teacher, labelled, sample)) or labelled, first=True)
     confident = [_confident(interim, frames, settings.hmm.confidence_threshold) for frames in sample]
-    student = retrained(interim, [*(moved(interim) or labelled), *confident], first=False)
+    student = retrained(interim, [*(moved(interim) or labelled), *moved(interim), *confident], first=False)
     after = showing(student)
     trusted_s = sum(int((one.classes != UNANNOTATED).sum()) * one.frames.hop_s for one in confident)
     return None if guard.objection(before, after) else student, guard.record(before, after) | {"trusted_s": trusted_s}
 
 
 def _corpus(segmenter: Segmenter, examples: Sequence[Example]) -> Corpus:
-    rows = np.concatenate([segmenter.rows(one.frames) for one in examples])
-    return Corpus(np.ascontiguousarray(rows), np.concatenate([one.classes for one in examples]))
+    classes = np.concatenate([one.classes for one in examples])
+    rows, start = np.empty((len(classes), len(segmenter.mean)), np.float32), 0
+    for one in examples:  # Filled in place, as this is the largest array of self-training.
+        rows[start : start + len(one.frames)] = segmenter.rows(one.frames)
+        start += len(one.frames)
+    return Corpus(rows, classes)
 
 
 def _reestimated(chain: Chain, corpus: Corpus, index: int, rng: np.random.Generator) -> Chain:
