@@ -94,7 +94,7 @@ class Training:
         bundled = self.plan.bundled
         if bundled and not self._is_kept(bundled.id):
             self._kept |= {f"{layout.kept_model(bundled.keep(self.run.files))}/{name}" for name in (MANIFEST, WEIGHTS)}
-        return bundled and bundled.id
+        return bundled.id if bundled else None
 
     def classes(self, labelled: Sequence[Reference]) -> tuple[str, ...]:
         named = sorted({label.label for reference in labelled for label in reference.labels})
@@ -202,7 +202,8 @@ class Training:
             decision = {"self_training": record | {"kept": model_id is not None, "base": base["key"]}}
             self._file(key, (adapted if model_id else rival or base) | decision)
 
-        return Order(site, Adapt(self.trainer, base["key"], rival and rival["key"], pool, wanted, labelled), receive)
+        job = Adapt(self.trainer, base["key"], rival["key"] if rival else None, pool, wanted, labelled)
+        return Order(site, job, receive)
 
     def _publish(self, chosen: Mapping[str, Receipt]) -> None:
         """Record each site's model and, unless it was given, copy it to where `--model` finds it."""

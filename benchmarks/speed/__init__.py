@@ -1,0 +1,1 @@
+"""Time the finished product through each interface. See docs/speed.md."""

@@ -1,0 +1,167 @@
+"""The groups of measurements. Each yields a case and its result."""
+
+import os
+import statistics
+import subprocess
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import soundfile as sf
+
+import cryproc
+from benchmarks.speed.inputs import RATE_HZ, Inputs
+from benchmarks.speed.timing import cpu_s, last_record, shell, steps, wall_s
+from tests.support.cohorts import command, differences, upload
+from tests.support.prefect import PrefectServer
+from tests.support.services import Minio
+
+Results = Iterator[tuple[str, str]]
+DETECT = ("--no-adapt", "--no-measures")
+
+
+def _detect(inputs: Inputs, cohort: Path, model: Path | None = None) -> float:
+    """CPU seconds from the files to a finished store, in this process."""
+    store = inputs.fresh()
+    return cpu_s(lambda: cryproc.run(cohort, store, model=model, adapt=False, measures=False, workers=0))
+
+
+def _against(audio_s: float, ours_s: float, theirs_s: float, peer: str) -> str:
+    return f"{audio_s / ours_s:,.0f} against {audio_s / theirs_s:,.0f} for {peer}: **{theirs_s / ours_s:.1f}x**"
+
+
+def side_by_side(inputs: Inputs) -> Results:
+    """Seconds of audio per CPU second, on one core, after a warm-up."""
+    from benchmarks.speed import peers
+    from cryproc.models.hmm.baum_welch import MixtureHmm
+
+    cohort = inputs.studio(6, 10)
+    files = sorted(cohort.rglob("*.wav"))
+    for model in (None, inputs.hmm):
+        _detect(inputs, inputs.clips(1), model), _detect(inputs, files[0], model)
+    if inputs.yamnet:
+        classify = peers.yamnet(inputs.yamnet)
+        theirs_s = cpu_s(lambda: [classify(path) for path in files])
+        yield "Detection, `lstm`", _against(3600, _detect(inputs, cohort), theirs_s, "YAMNet")
+    segmenter = peers.trained_gmm_hmm(9, peers.librosa_features(files[0], 60))
+    theirs_s = cpu_s(lambda: [segmenter.predict(peers.librosa_features(path)) for path in files])
+    yield "Annotation, `hmm`", _against(3600, _detect(inputs, cohort, inputs.hmm), theirs_s, "librosa + hmmlearn")
+
+    rows, lengths = peers.librosa_features(files[0])[:48000], [80] * 600
+    theirs, ours = peers.trained_gmm_hmm(3, rows[:4800]), MixtureHmm(3, 10, n_iter=1).fit(rows[:4800].astype("f4"))
+    theirs_s, ours_s = (
+        statistics.median(cpu_s(partial(model.fit, data, lengths)) for _ in range(3))
+        for model, data in ((theirs, rows), (ours, rows.astype("f4")))
+    )
+    yield "One Baum-Welch iteration", _against(600, ours_s, theirs_s, "hmmlearn")
+    for extension in ("flac", "mp3"):
+        yield f"Detection, {extension}", f"{1200 / _detect(inputs, inputs.studio(1, 20, extension)):,.0f}"
+
+
+def small(inputs: Inputs) -> Results:
+    (clip,) = inputs.clips(1).rglob("*.wav")
+    samples = sf.read(clip, dtype="float32")[0]
+
+    def call(*arguments: object) -> None:
+        subprocess.run(command(*arguments), check=True, capture_output=True)
+
+    yield "`cryproc --help`", f"{wall_s(lambda: call('--help'), 7):.2f} s"
+    yield "One 5 s clip, `cryproc run`", f"{wall_s(lambda: call('run', clip, '--out', inputs.fresh()), 5):.1f} s"
+    yield (
+        "The same again, nothing new",
+        f"{wall_s(lambda: call('run', clip, '--out', inputs.folder / 'store'), 3):.1f} s",
+    )
+    yield "Warm `cryproc.run`", f"{wall_s(lambda: cryproc.run(clip, inputs.fresh()), 5):.2f} s"
+    yield "Warm `cryproc.annotate`, file", f"{1000 * wall_s(lambda: cryproc.annotate(clip), 51):.1f} ms"
+    yield "Warm `cryproc.annotate`, array", f"{1000 * wall_s(lambda: cryproc.annotate(samples, RATE_HZ), 51):.1f} ms"
+
+
+def long(inputs: Inputs) -> Results:
+    yield "1 h, 1 worker", str(shell("run", inputs.night(1), "--out", inputs.fresh(), "--workers", 1, *DETECT))
+    busy_s = {}
+    for workers in (1, 2):
+        store = inputs.fresh(f"store-{workers}")
+        timed = shell("run", inputs.night(16), "--out", store, "--workers", workers, *DETECT)
+        busy_s[workers] = timed.wall_s
+        yield f"16 h, {workers} workers", f"{timed} ({steps(store)})"
+    same = not differences(inputs.folder / "store-1", inputs.folder / "store-2")
+    yield "Two workers against one", f"{busy_s[1] / busy_s[2]:.2f}x; the stores are {'equal' if same else 'NOT equal'}"
+    size = sum(path.stat().st_size for path in (inputs.folder / "store-1/features").rglob("*") if path.is_file())
+    yield "Stored features", f"{size / 16e6:.1f} MB per hour"
+    store = inputs.fresh()
+    yield "16 h, default run", f"{shell('run', inputs.night(16), '--out', store)} ({steps(store)})"
+
+
+def many(inputs: Inputs) -> Results:
+    times = {}
+    for count, workers in ((500, 2), (5000, 1), (5000, 2)):
+        store = inputs.fresh()
+        times[count, workers] = timed = shell("run", inputs.clips(count), "--out", store, "--workers", workers, *DETECT)
+        yield f"{count} clips, {workers} workers", f"{timed} ({steps(store)})"
+    yield "Two workers against one", f"{times[5000, 1].wall_s / times[5000, 2].wall_s:.2f}x"
+    yield "5000 clips, nothing new", str(shell("run", inputs.clips(5000), "--out", store, *DETECT))
+    yield "`cryproc check`", str(shell("check", inputs.clips(5000)))
+    yield "`cryproc status`", str(shell("status", store))
+    yield "`open_store` and its segments", f"{wall_s(lambda: cryproc.open_store(store).table('segments'), 3):.2f} s"
+    yield "Size of the report", f"{(store / 'report.html').stat().st_size / 1000:.0f} kB"
+
+
+def methods(inputs: Inputs) -> Results:
+    """Ten minutes of labelled audio, in this process: training, five folds, annotation and measures."""
+    for task, method in [("cry", "lstm"), ("cry", "hmm"), ("cry", "coro"), ("phases", "lstm"), ("phases", "hmm")]:
+        cryproc.run(inputs.labelled(), store := inputs.fresh(), task=task, method=method, workers=0)
+        yield f"`{task}`, `{method}`", steps(store)
+    cryproc.run(inputs.labelled({"exp_cry": "a"}), other := inputs.fresh("other"), task="prolongations", workers=0)
+    yield "`prolongations`", steps(other)
+    labels = store / "annotations/phases"
+    yield "`cryproc evaluate`", str(shell("evaluate", labels, inputs.labelled(), "--task", "phases"))
+    for format in ("textgrid", "parquet"):
+        yield (
+            f"`cryproc export`, {format}",
+            str(shell("export", store, "--format", format, "--out", inputs.fresh("out"))),
+        )
+    yield "`cryproc plot`", str(shell("plot", store, "ward/0", "--out", inputs.fresh("out") / "plot.png"))
+
+
+def defaults(inputs: Inputs) -> Results:
+    """The default run, with self-training and measures."""
+    cohort, store = inputs.wards / "audio" if inputs.wards else inputs.studio(6, 10), inputs.fresh()
+    timed, record = shell("run", cohort, "--out", store), last_record(store)
+    yield f"{record['counts']['audio_s'] / 60:.0f} min at {len(record['sites'])} sites", f"{timed} ({steps(store)})"
+    measures_s = record["seconds"]["measure cry"]
+    yield "Added by the measures", f"{measures_s / (timed.wall_s - measures_s):.0%}"
+    cryproc.run(inputs.night(1), store := inputs.fresh(), adapt=False, measures=False, workers=0)
+    yield (
+        "Self-training a 1 h site",
+        f"{cpu_s(lambda: cryproc.run(inputs.night(1), store, measures=False, workers=0)):.0f} CPU s",
+    )
+
+
+def services(inputs: Inputs) -> Results:
+    """MinIO and the Prefect server share this machine's cores with the run."""
+    (folder := inputs.fresh("services")).mkdir()
+    hour = inputs.studio(6, 10)
+    yield "1 h, folder", str(shell("run", hour, "--out", inputs.fresh(), *DETECT))
+    with Minio(folder) as minio:
+        os.environ.update(minio.environment)
+        bucket = minio.make_bucket("speed")
+        for name, cohort in (("1 h", hour), ("500 clips", inputs.clips(500))):
+            source, store = upload(cohort, f"{bucket}/{cohort.name}"), f"{bucket}/{cohort.name}-store"
+            yield f"{name}, S3", f"{shell('run', source, '--out', store, *DETECT)} ({steps(store)})"
+        yield "500 clips, S3, nothing new", str(shell("run", source, "--out", store, *DETECT))
+        yield "`open_store` on S3", f"{wall_s(lambda: cryproc.open_store(store).table('segments'), 3):.2f} s"
+    with PrefectServer(folder) as server:
+        for name, cohort in (("One clip", inputs.clips(1)), ("1 h", hour), ("500 clips", inputs.clips(500))):
+            timed = shell("run", cohort, "--out", inputs.fresh(), *DETECT, env={"PREFECT_API_URL": server.url})
+            yield f"{name}, Prefect flow", str(timed)
+
+
+GROUPS: dict[str, Callable[[Inputs], Results]] = {
+    "peers": side_by_side,
+    "small": small,
+    "long": long,
+    "many": many,
+    "methods": methods,
+    "defaults": defaults,
+    "services": services,
+}
