@@ -16,7 +16,7 @@ from cryproc.models.lstm import spectra
 from cryproc.models.lstm.network import TRACKS
 from cryproc.settings.features import FeatureSettings
 from cryproc.synth import adults, animals, cry, machines, room
-from cryproc.synth.voice import log_uniform
+from cryproc.synth.voice import arch, log_uniform, series
 from cryproc.timeline import to_classes
 from training.lstm import corpus
 from training.lstm.corpus import RATE_HZ
@@ -112,6 +112,27 @@ def _synthetic_cries(rng: np.random.Generator, data: Path, *, count: int) -> Ite
         yield Rendering(amplitude, labels=np.stack(tracks, axis=1).astype(np.float16))
 
 
+def _borrowed_meows(rng: np.random.Generator, data: Path, *, count: int) -> Iterator[Rendering]:
+    """Meows with the grain of a real voice: single cries, raised to a cat's pitch and made to swell and fade.
+
+    Without them, the network tells cats from infants only by the cats being synthetic.
+    """
+    units = []
+    for path in corpus.training_paths(data, "cry"):
+        samples, found = corpus.read(path), corpus.intervals(path.with_suffix(".lab"))
+        cuts = (samples[round(start_s * RATE_HZ) : round(end_s * RATE_HZ)] for start_s, end_s, _ in found)
+        units += [cut for cut in cuts if 0.6 < len(cut) / RATE_HZ < 2.5]
+
+    def meow() -> tuple[Floats, float]:
+        unit = soxr.resample(units[rng.integers(len(units))], RATE_HZ * rng.uniform(1.3, 1.9), RATE_HZ, "MQ")
+        swell = arch(len(unit), rng.uniform(0.2, 0.6)) ** 2
+        return room.at_level(unit * swell ** rng.uniform(0.3, 0.9), 0, rate_hz=RATE_HZ), rng.uniform(0.5, 2)
+
+    for _ in range(count):
+        samples = series(meow, duration_s=2, rate_hz=RATE_HZ)
+        yield Rendering(_amplitude(_degrade(rng, samples, room_share=0.6, codec_share=0.1)))
+
+
 def _steady(rng: np.random.Generator, data: Path, *, count: int) -> Iterator[Rendering]:
     for _ in range(count):
         yield Rendering(_amplitude(room.ventilation(rng, 8 * RATE_HZ, rate_hz=RATE_HZ)))
@@ -133,6 +154,7 @@ _RECIPES: dict[str, Callable[[np.random.Generator, Path], Iterator[Rendering]]] 
     "siren": partial(_synthetic, source=machines.siren, count=700),
     "synthetic_music": partial(_synthetic, source=machines.music, count=400),
     "cat": partial(_synthetic, source=animals.cat, count=1000),
+    "meow": partial(_borrowed_meows, count=2000),
     "bird": partial(_synthetic, source=animals.bird, count=150),
 }
 

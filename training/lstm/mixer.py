@@ -16,18 +16,27 @@ _OTHERS = {
     "high_speech": 5,
     "synthetic_speech": 2,
     "song": 3,
-    "noise": 21,
+    "noise": 24,
     "ambience": 4,
     "music": 5,
     "synthetic_music": 5,
     "alarm": 16,
     "siren": 8,
-    "cat": 7,
+    "cat": 4,
     "bird": 2,
 }
 """How often, in a hundred, each bank supplies a sound that is not a cry."""
 _OTHER_NAMES = [name for name, share in _OTHERS.items() for _ in range(share)]
 _VOICES = {"speech", "high_speech", "synthetic_speech", "song"}
+
+
+def _envelope(shift: float) -> Floats:
+    """The matrix that smooths a spectrum in dB over its harmonics, and moves it up by `shift` bands."""
+    weights = np.exp(-0.5 * ((np.arange(BANDS)[:, None] - np.arange(BANDS) + shift) / 5) ** 2)
+    return (weights / weights.sum(axis=0)).astype(np.float32)
+
+
+_FORMANT_SHIFTS = [_envelope(shift) - _envelope(0) for shift in (-7, -5, -3, 3, 5, 7)]
 
 
 class Mixer:
@@ -71,7 +80,12 @@ class Mixer:
         rng, frames = self._rng, len(targets)
         bank = "synthetic_cry" if rng.random() < 0.08 else "cry" if rng.random() < 0.8 else "dry_cry"
         cry = self._cry(targets, bank, whole=rng.random() < 0.45) * spectra.colour(rng, 4)
-        floor_db = -rng.triangular(-2, 12, 45)
+        if rng.random() < 0.08:
+            neighbour = np.zeros_like(targets)
+            second = self._cry(neighbour, "cry", whole=False) * spectra.gain(rng, -6, 0)
+            cry = spectra.combine(rng, cry, second)
+            np.maximum(targets, neighbour, out=targets)
+        floor_db = -rng.triangular(0, 12, 40)
         rest = self._background(frames) * 10 ** (floor_db / 10)
         for _ in range(rng.choice(4, p=[0.33, 0.4, 0.2, 0.07])):
             rest += self._other(targets, rng.triangular(-22, -4, 8), floor_db, whole=rng.random() < 0.35)
@@ -102,7 +116,7 @@ class Mixer:
         item = pool[rng.integers(len(pool))]
         pace = log_uniform(rng, 0.65, 1.3) if rng.random() < 0.5 else 1.0
         index, span = self._place(len(item.amplitude), len(targets), pace, whole=whole)
-        sound = np.square(item.amplitude[index], dtype=np.float32)
+        sound = self._reshaped(item.amplitude[index])
         if item.labels is None:
             labels = self._labels[item.origin]
             targets[span, :3] = labels[np.minimum(((index + 0.5) * item.speed).astype(np.intp), len(labels) - 1)]
@@ -119,13 +133,19 @@ class Mixer:
     def _other(self, targets: Floats, level_db: float, floor_db: float, *, whole: bool) -> Floats:
         rng, frames = self._rng, len(targets)
         # With little context, a meow is the sound most like a cry.
-        name = "cat" if frames <= 160 and rng.random() < 0.3 else _OTHER_NAMES[rng.integers(len(_OTHER_NAMES))]
+        name = (
+            str(rng.choice(("cat", "meow", "meow")))
+            if frames <= 160 and rng.random() < 0.5
+            else _OTHER_NAMES[rng.integers(len(_OTHER_NAMES))]
+        )
         item = self._banks[name][rng.integers(len(self._banks[name]))]
         pace = log_uniform(rng, 0.65, 1.3) if rng.random() < 0.5 else 1.0
         if name == "high_speech":
             pace *= item.speed**-0.8
         index, span = self._place(len(item.amplitude), frames, pace, whole=whole)
-        sound = np.square(item.amplitude[index], dtype=np.float32)
+        if name == "noise" and rng.random() < 0.15:
+            index = index[::-1]
+        sound = self._reshaped(item.amplitude[index])
         if name in _VOICES:
             level = spectra.smooth(sound.sum(axis=1), 25)
             audible = level > max(0.01, 0.5 * 10 ** ((floor_db - level_db) / 10))
@@ -137,6 +157,15 @@ class Mixer:
             sound += self._steady(len(sound)) * spectra.gain(rng, -40, -12)
         power = np.zeros((frames, BANDS), np.float32)
         power[span] = sound * (spectra.colour(rng, 5) * 10 ** (level_db / 10))
+        return power
+
+    def _reshaped(self, amplitude: np.ndarray) -> Floats:
+        """The power of a sound, at times with its formants moved and its harmonics left in place."""
+        power = np.square(amplitude, dtype=np.float32)
+        if self._rng.random() < 0.35:
+            change = _FORMANT_SHIFTS[self._rng.integers(len(_FORMANT_SHIFTS))]
+            moved = power * spectra.to_power(spectra.to_db(power + np.float32(1e-7)) @ change)
+            return moved * (power.sum() / (moved.sum() + np.float32(1e-12)))
         return power
 
     def _loop(self, name: str, frames: int) -> Floats:

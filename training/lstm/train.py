@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file, save_file
 
+from cryproc.models.lstm.muon import Muon
 from cryproc.models.lstm.network import Network, build, loss, relative_levels
 from training.lstm import banks, labels
 from training.lstm.mixer import Mixer
-from cryproc.models.lstm.muon import Muon
 
 _WINDOW_FRAMES = (80, 80, 160, 240, 400, 400, 560, 560, 560, 640, 640, 640, 640, 640, 640, 640)
 """From 1 s to 8 s, so that short clips are as familiar as long recordings."""

@@ -17,7 +17,7 @@ _LEAST_STEPS, _MOST_STEPS = 15, 200
 _RATE = 4e-4
 
 
-def labelled_clips(network: Network, examples: Sequence[Example], classes: Sequence[str]) -> list[Clip]:
+def labelled_clips(network: Network, examples: Sequence[Example], classes: Sequence[str]) -> Pool:
     """The examples with their labels as targets. The network's own answers fill the tracks that have no labels."""
     clips = []
     for example in examples:
@@ -37,12 +37,12 @@ def labelled_clips(network: Network, examples: Sequence[Example], classes: Seque
             targets[:, CRY] = np.where(targets[:, EXPIRATION] > 0, 1, np.nan)
         targets[~annotated] = np.nan
         clips.append(Clip(spectra.to_power(log_mel), targets))
-    return clips
+    return Pool(clips)
 
 
 def fine_tune(network: Network, examples: Sequence[Example], classes: Sequence[str], *, seed: int) -> None:
     """Train in place, for longer the more labelled audio there is, up to a bound."""
-    site = Pool(labelled_clips(network, examples, classes))
+    site = labelled_clips(network, examples, classes)
     if not site:
         raise TrainingError("no labelled audio is left to fine-tune on; label at least one recording")
     rng, known, loudness = np.random.default_rng(seed), rehearsal(seed), cry_loudness(site.clips)

@@ -9,7 +9,7 @@ import torch
 from cryproc.features.base import Floats
 from cryproc.models.lstm import spectra
 from cryproc.models.lstm.muon import Muon
-from cryproc.models.lstm.network import CRY, OVERLAP, Network, loss
+from cryproc.models.lstm.network import BANDS, CRY, OVERLAP, TRACKS, Network, loss
 
 WINDOW_FRAMES = 480
 _BATCH = 8
@@ -22,6 +22,11 @@ class Clip:
 
     power: Floats
     targets: Floats
+
+    @classmethod
+    def silence(cls) -> "Clip":
+        """A window with nothing in it."""
+        return cls(np.zeros((WINDOW_FRAMES, BANDS), np.float32), np.zeros((WINDOW_FRAMES, len(TRACKS)), np.float32))
 
     def __len__(self) -> int:
         return len(self.power)

@@ -1,7 +1,7 @@
 """The network as a method: bundled, fine-tuned on labels, and self-trained without them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from cryproc.models.base import Adaptation, Arrays, Example, Model, Scores
 from cryproc.models.lstm import decoding
 from cryproc.models.lstm.network import TRACKS, Network, build, one_thread, probabilities
 from cryproc.settings import Settings
+from cryproc.tasks import TASKS
 from cryproc.timeline import Segment
 
 
@@ -51,7 +52,20 @@ class LstmModel(Model):
     def adapt(
         self, sample: Sequence[Frames], *, labelled: Sequence[Example], rival: Self | None, settings: Settings
     ) -> Adaptation:
-        return Adaptation(None, {"reason": "Self-training is not available for this network."})
+        from cryproc.models.lstm.fine_tuning import labelled_clips
+        from cryproc.models.lstm.self_training import self_train
+
+        teacher = self._network(settings)
+        with one_thread():
+            student, record = self_train(
+                teacher,
+                rival._network(settings) if rival else teacher,
+                sample,
+                labelled_clips(teacher, labelled, self.classes),
+                tracks=[TRACKS.index(label) for label in TASKS[self.task].labels],
+                seed=settings.training.seed,
+            )
+        return Adaptation(replace(self, weights=student.arrays()) if student else None, record)
 
     def score(self, frames: Frames, settings: Settings) -> Scores:
         with one_thread():

@@ -25,18 +25,20 @@ _OTHERS = (
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """Bouts of crying and sounds that are not crying, each with a loudness of 1, in a small room with faint noise."""
+    """Bouts of crying and sounds that are not crying, each with a loudness of 1, in a room with faint noise."""
 
     cries: Pool
     others: Pool
 
 
 @lru_cache(maxsize=2)
-def rehearsal(seed: int) -> Rehearsal:
+def rehearsal(seed: int, reverb_s: float = 0.0) -> Rehearsal:
+    """The sounds for a seed. `reverb_s`, if given, is the echo of a hall in which they are all heard."""
     rng, features = np.random.default_rng(seed), CryFeatures(FeatureSettings(rate_hz=_RATE_HZ))
 
     def clip(samples: Floats) -> Clip:
-        samples = room.reverberate(rng, samples, reverb_s=rng.uniform(0, 0.5), rate_hz=_RATE_HZ)
+        echo_s, tail_db = (reverb_s * rng.uniform(0.8, 1.3), rng.uniform(-3, 6)) if reverb_s else (rng.random() / 2, -8)
+        samples = room.reverberate(rng, samples, reverb_s=echo_s, tail_db=tail_db, rate_hz=_RATE_HZ)
         samples = room.at_level(samples, 0, rate_hz=_RATE_HZ)
         samples += room.ventilation(rng, len(samples), rate_hz=_RATE_HZ) * spectra.gain(rng, -45, -20) ** 0.5
         power = spectra.to_power(features.frames(samples)["log_mel"])

@@ -1,0 +1,94 @@
+"""The check, with no labels from the user, that a self-trained network is no worse than the one it would replace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cryproc.models.lstm import spectra
+from cryproc.models.lstm.lessons import Clip, Pool, overlay
+from cryproc.models.lstm.network import CRY, Network, probabilities
+from cryproc.models.lstm.rehearsal import Rehearsal
+from cryproc.models.lstm.survey import Survey
+
+_REMIXES = 40
+_LABELLED_WINDOWS = 150
+_SURE = 0.95
+_MOST_LOST = 0.02
+_MOST_INVENTED = 0.003
+_MOST_LABELLED_LOSS = 0.002
+_MOST_GROWTH = 1.2
+
+
+@dataclass(frozen=True)
+class Marks:
+    """How a network does on sound that the student was not self-trained on. All are shares of frames.
+
+    `remix_error` is 1 - F1 where known cries are mixed into the site's cry-free sound. On the site's sound as it is,
+    `marked` is the share marked as cry, `lost` the share of sure cries missed, and `invented` the share of sure
+    background marked. `labelled_error` is 1 - F1 on the site's labels, if it has any.
+    """
+
+    remix_error: float
+    marked: float
+    lost: float
+    invented: float
+    labelled_error: float | None
+
+
+class Guard:
+    """A fixed examination, made from held-out stretches and from synthetic cries that training does not hear."""
+
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        held_out: Survey,
+        known: Rehearsal,
+        labelled: Pool,
+        *,
+        loudness: float,
+        tracks: Sequence[int],
+    ) -> None:
+        self._stretches, self._tracks = held_out.stretches.clips, list(tracks)
+        cries = [known.cries.draw(rng).scaled(loudness) for _ in range(_REMIXES // 2)]
+        cries += [held_out.cries.draw(rng) for _ in range(_REMIXES if held_out.cries else 0)]
+        self._remixes = [overlay(rng, cry, held_out.other(rng).scaled(spectra.gain(rng, -3, 6))) for cry in cries]
+        self._remixes += [held_out.other(rng) for _ in range(_REMIXES)]
+        self._labelled = [labelled.draw(rng) for _ in range(_LABELLED_WINDOWS if labelled else 0)]
+
+    def examine(self, network: Network) -> Marks:
+        found, targets = (tracks[:, CRY] for tracks in _answers(network, self._stretches))
+        return Marks(
+            remix_error=self._error(network, self._remixes),
+            marked=_share(found > 0.5),
+            lost=_share(found[targets > _SURE] <= 0.5),
+            invented=_share(found[targets == 0] > 0.5),
+            labelled_error=self._error(network, self._labelled) if self._labelled else None,
+        )
+
+    def _error(self, network: Network, clips: Sequence[Clip]) -> float:
+        found, targets = (tracks[:, self._tracks] for tracks in _answers(network, clips))
+        marked, true = (found > 0.5) & ~np.isnan(targets), targets > 0.5
+        return round(float((marked != true).sum() / max(marked.sum() + true.sum(), 1)), 4)
+
+
+def objection(student: Marks, rival: Marks, teacher: Marks) -> str | None:
+    """Why the student must not replace the rival, if there is a reason. The rival may be the teacher itself."""
+    if student.remix_error >= rival.remix_error:
+        return "it is no better at finding known cries mixed into the site's own sound"
+    if student.lost > rival.lost + _MOST_LOST:
+        return "it misses cries that were found with confidence before"
+    if student.invented > rival.invented + _MOST_INVENTED or student.marked > _MOST_GROWTH * teacher.marked:
+        return "it marks more of the site's background as cry"
+    if (student.labelled_error or 0) > (rival.labelled_error or 0) + _MOST_LABELLED_LOSS:
+        return "it agrees less with the site's labels"
+    return None
+
+
+def _answers(network: Network, clips: Sequence[Clip]) -> tuple[np.ndarray, np.ndarray]:
+    found = [probabilities(network, spectra.to_db(clip.power)) for clip in clips]
+    return np.concatenate(found), np.concatenate([clip.targets for clip in clips])
+
+
+def _share(mask: np.ndarray) -> float:
+    return round(float(mask.sum() / max(len(mask), 1)), 4)
