@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -146,12 +146,12 @@ class Adapt:
 class Trial:
     """Compare a model with references that it never saw.
 
-    `model` is one to train first or the id of a kept one. To judge the annotations in the store instead, it is the
-    set of recordings in which anything was found.
+    `model` is one to train first, a trained one, or the id of a kept one. To judge the annotations in the store
+    instead, it is the set of recordings in which anything was found.
     """
 
     trainer: Trainer
-    model: Fit | str | frozenset[Name]
+    model: Fit | Model | str | frozenset[Name]
     classes: tuple[str, ...]
     references: Sequence[Reference]
 
@@ -173,7 +173,11 @@ class Trial:
         return chunked.find(partial(series.frames, model.variables), series.attributes["duration_s"]).segments
 
 
-def run_job(job: Fit | Adapt | Trial) -> Any:
+class Runnable(Protocol):
+    def run(self) -> Any: ...
+
+
+def run_job(job: Runnable) -> Any:
     """The job's result, or a `Refusal` where the audio at hand cannot give a model."""
     try:
         return job.run()

@@ -45,6 +45,7 @@ def remove(
             ledger.put(REMOVED, name, {"path": sources[name]["path"], "content": contents.get(name)})
         ledger.flush()
         models = _disown_models(ledger, names)
+        files.delete_folder(layout.EXPERIMENT_CACHE)
         forget(ledger, sorted(names))
         _scrub_runs(files, names)
         publish(ledger)

@@ -12,12 +12,13 @@ from typing import Any
 
 from cryproc.errors import CryprocError, TrainingError, UsageError
 from cryproc.execution.executor import Crashed
-from cryproc.jobs.train import Adapt, Fit, Reference, Refusal, Trainer, Trial, run_job
+from cryproc.jobs.train import Adapt, Fit, Reference, Refusal, Runnable, Stretch, Trainer, run_job
 from cryproc.pipeline.context import Run
 from cryproc.pipeline.plan import Plan, needs_labels
 from cryproc.pipeline.references import references
 from cryproc.pipeline.sampling import labelled_sample, unlabelled_sample
 from cryproc.pipeline.stages import by_site
+from cryproc.settings.training import TrainingSettings
 from cryproc.store import layout
 from cryproc.store.layout import Name, digest
 from cryproc.store.ledger import RECIPES, Receipt, section
@@ -35,7 +36,7 @@ class Order:
     """A training job for a site, and what to do with its result."""
 
     site: str
-    job: Fit | Adapt | Trial
+    job: Runnable
     receive: Callable[[Any], None]
 
 
@@ -55,6 +56,19 @@ def carry_out(run: Run, step: str, orders: Sequence[Order], *, light: bool) -> N
             run.progress.advance(step, 1)
 
     run.step(step, len(orders), by_site(step, orders, lambda order: order.site, train))
+
+
+def classes_of(task: str, labelled: Sequence[Reference]) -> tuple[str, ...]:
+    """The background, the task's labels, and any other names in the references."""
+    named = sorted({label.label for reference in labelled for label in reference.labels})
+    return tuple(dict.fromkeys([BACKGROUND, *TASKS[task].labels, *named]))
+
+
+def adaptation_pool(heard: Mapping[Name, Receipt], training: TrainingSettings) -> tuple[list[Stretch], int]:
+    """A random sample of a site's features, and how many of its stretches self-training takes."""
+    pool = unlabelled_sample(heard, minutes=_POOL_FACTOR * training.unlabelled_minutes, seed=training.seed)
+    pool_minutes = sum((stretch.stop - stretch.start) * heard[stretch.name]["hop_s"] for stretch in pool) / 60
+    return pool, max(round(len(pool) * training.unlabelled_minutes / pool_minutes), 1)
 
 
 class Training:
@@ -97,8 +111,7 @@ class Training:
         return bundled.id if bundled else None
 
     def classes(self, labelled: Sequence[Reference]) -> tuple[str, ...]:
-        named = sorted({label.label for reference in labelled for label in reference.labels})
-        return tuple(dict.fromkeys([BACKGROUND, *TASKS[self.plan.task].labels, *named]))
+        return classes_of(self.plan.task, labelled)
 
     def fit_job(self, labelled: Sequence[Reference], classes: tuple[str, ...]) -> Fit:
         training = self.run.settings.training
@@ -189,10 +202,7 @@ class Training:
     def _adapt_order(
         self, site: str, key: str, heard: Mapping[Name, Receipt], base: Receipt, current: Receipt | None
     ) -> Order:
-        training = self.run.settings.training
-        pool = unlabelled_sample(heard, minutes=_POOL_FACTOR * training.unlabelled_minutes, seed=training.seed)
-        pool_minutes = sum(stretch.stop - stretch.start for stretch in pool) * self.plan.features.hop_s / 60
-        wanted = max(round(len(pool) * training.unlabelled_minutes / pool_minutes), 1)
+        pool, wanted = adaptation_pool(heard, self.run.settings.training)
         labelled = self.fit_job(self._pooled, ()).stretches if base["origin"] == "pooled" else []
         rival = current if current and current["origin"] == "self-trained" else None
 

@@ -17,6 +17,9 @@ TABLES = "tables"
 RUNS = "runs"
 REPORT = "report.html"
 ANNOTATIONS = "annotations"
+EXPERIMENTS = "experiments"
+EXPERIMENT_CACHE = f"{EXPERIMENTS}/.cache"
+"""All that experiments keep of single recordings. Their tables and plots name none."""
 _OURS = (ANNOTATIONS, "features", "scores", "contours", "records", "models", "model-history", LEDGER, LOCKS, RUNS)
 
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f/\\]|%(?=[0-9A-Fa-f]{2})|^\.(?=\.?$)|\.(?=(?:zarr|lab|json)$)")
