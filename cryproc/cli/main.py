@@ -1,15 +1,18 @@
 """The `cryproc` command, and its exit status."""
 
+import gc
 import logging
 import sys
 from typing import Annotated
 
 import typer
 
-from cryproc.cli import export, plot, review, running, upkeep
+from cryproc.cli import evaluate, experiment, export, plot, review, running, upkeep
 from cryproc.cli.progress import say
 from cryproc.errors import CryprocError, UsageError
 from cryproc.version import __version__
+
+_ALLOCATIONS_PER_COLLECTION = 200_000
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _command in (
@@ -19,6 +22,8 @@ for _command in (
     plot.plot,
     export.export,
     review.review,
+    evaluate.evaluate,
+    experiment.experiment,
     upkeep.status,
     upkeep.remove,
 ):
@@ -41,8 +46,18 @@ def _root(
     """
 
 
-def main(arguments: list[str] | None = None) -> None:
-    """Always ends in `SystemExit`."""
+def main() -> None:
+    """The entry point of a process that is ours alone."""
+    # Sweeping the libraries' million lasting objects for cycles, on loading and on exit, would slow a small run.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    try:
+        dispatch(sys.argv[1:])
+    finally:
+        gc.freeze()
+
+
+def dispatch(arguments: list[str]) -> None:
+    """Run one command. It always ends in `SystemExit`."""
     try:
         app(arguments, prog_name="cryproc")
     except (CryprocError, OSError) as error:

@@ -1,6 +1,6 @@
 import pytest
 
-from cryproc.cli.main import main
+from cryproc.cli.main import dispatch
 from tests.pipeline.conftest import finished, model, study
 
 __all__ = ["finished", "model", "study"]
@@ -12,7 +12,7 @@ def cli(capsys):
 
     def call(*arguments):
         with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
+            dispatch([str(argument) for argument in arguments])
         return stop.value.code, "".join(capsys.readouterr())
 
     return call
