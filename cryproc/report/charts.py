@@ -52,7 +52,7 @@ def hours_of_day(hours: pd.DataFrame) -> Chart | None:
     ]
     note = f"All sites, by the recorders' clocks; {duration(60 * sums['recorded_minutes'].sum())} of audio."
     if None in heights:
-        note += " Grey hours have none."
+        note += " Nothing was recorded in the grey hours."
     if not timed.all():
         note += f" Left out: {duration(60 * hours['recorded_minutes'][~timed].sum())} without a start time."
     x_ticks = [(hour / 24, f"{hour:02d}:00") for hour in range(0, 24, 2)]

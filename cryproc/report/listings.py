@@ -134,7 +134,7 @@ def accuracy(metrics: pd.DataFrame) -> list[Listing]:
 
 
 def _accuracy_row(row: Mapping[Any, Any]) -> list[str | Cell]:
-    errors = {name: "" if math.isnan(row[f"{name}_se"]) else f" ± {row[f'{name}_se']:.2f}" for name in _FIGURES}
+    errors = {name: "" if math.isnan(row[f"{name}_se"]) else f" ± {row[f'{name}_se']:.3f}" for name in _FIGURES}
     return [
         "All sites" if row["level"] == "cohort" else shortened(row["site"]),
         row["method"],
@@ -142,7 +142,7 @@ def _accuracy_row(row: Mapping[Any, Any]) -> list[str | Cell]:
         shortened(row["label"]),
         Cell(number(row["infants"]) + ("" if row["grouping"] == "infant" else "*")),
         Cell(duration(row["scored_s"])),
-        *(Cell(number(row[name], 2) + errors[name]) for name in _FIGURES),
+        *(Cell(number(row[name], 3) + errors[name]) for name in _FIGURES),
     ]
 
 

@@ -79,7 +79,7 @@ def test_accuracy_is_that_of_the_tables_and_says_how_it_was_estimated(ward):
     scored = frames["metrics"].query("task == 'cry' and level == 'site'").iloc[0]
     (row,) = table(body, "F1")
     assert (row["Estimated by"], row["Infants"]) == ("cross-validation", "3*")
-    assert row["F1"] == f"{scored['f1']:.2f} ± {scored['f1_se']:.2f}"
+    assert row["F1"] == f"{scored['f1']:.3f} ± {scored['f1_se']:.3f}"
     assert table(body, "background")[1]["cry"] == f"{scored['recall']:.1%}"
     assert "Each recording counted as its own infant at north" in text(body)
     frames["metrics"]["grouping"] = "infant"
