@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import cryproc
-from cryproc.cli.main import main
+from cryproc.cli.main import dispatch
 from cryproc.io.audio import write_wav
 from tests.support.cohorts import QUICK, write_recording
 
