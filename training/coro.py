@@ -22,7 +22,7 @@ from cryproc.models.coro.model import CoroModel
 from cryproc.models.coro.training import CLEAN_RANGE_DB
 from cryproc.settings import Settings
 from cryproc.store.models import model_files
-from cryproc.synth import adults, machines
+from cryproc.synth import machines
 from cryproc.synth.room import at_level, reverberate, ventilation
 from cryproc.tasks import BACKGROUND
 from cryproc.timeline import UNANNOTATED, Interval, to_classes
@@ -35,7 +35,7 @@ SPEED = 0.12
 ROOMS = 8
 SOUND_S = 6
 RECORDED_S = {"speech": SOUND_S, "noise": SOUND_S, "ambience": SOUND_S, "music": 60}
-SYNTHETIC = {machines.alarm: 120, machines.siren: 40, machines.music: 40, adults.song: 20}
+SYNTHETIC = {machines.alarm: 120, machines.siren: 40, machines.music: 40}
 
 
 def in_room(samples: Floats, rng: np.random.Generator) -> Floats:

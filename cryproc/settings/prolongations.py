@@ -26,7 +26,7 @@ class ProlongationSettings(Section):
         0.05, gt=0, lt=1, description="Share of each state's probability that is spread over all symbols."
     )
     transition_smoothing: float = Field(
-        0.8, ge=0, le=1, description="Share of each transition that goes to any state, by how often it is occupied."
+        0.9, ge=0, le=1, description="Share of each transition that goes to any state, by how often it is occupied."
     )
     neighbour_smoothing: float = Field(
         0.5, ge=0, le=10, description="How far a symbol's probability spreads to similar symbols; 0 for not at all."
@@ -35,7 +35,7 @@ class ProlongationSettings(Section):
         True, description="Train again, counting twice the stretch at each label that is least like the background."
     )
     false_alarms_per_minute: float = Field(
-        1.2, ge=0.001, le=60, description="Detections in held-out background that the trained threshold allows."
+        1.3, ge=0.001, le=60, description="Detections in held-out background that the trained threshold allows."
     )
     threshold_scale: float = Field(
         1, gt=0, le=100, description="Multiplies the trained threshold: above 1 finds less, below 1 more."

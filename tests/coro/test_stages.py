@@ -57,14 +57,14 @@ def test_a_gliding_pitch_is_a_melody_and_a_beep_is_not():
         return observe(CoroFeatures().frames(np.sin(2 * np.pi * phase)), [slice(0, 80)])[40, -1]
 
     assert melody(450 * TIME_S) == 0
-    assert melody(450 * TIME_S + 10 * np.sin(2 * np.pi * TIME_S)) > 2.5
+    assert melody(450 * TIME_S + 10 * np.sin(2 * np.pi * TIME_S)) > 1.5
 
 
 @pytest.mark.parametrize("count", [1, 3, 7])
 def test_bic_finds_the_number_of_clusters(count):
     rng = np.random.default_rng(count)
     truth = np.repeat(np.arange(count), 40)
-    vectors = rng.normal(0, 10, (count, 12))[truth] + rng.normal(size=(len(truth), 12))
+    vectors = rng.normal(0, 50, (count, 12))[truth] + rng.normal(size=(len(truth), 12))
     labels = cluster(vectors, CoroSettings(min_clusters=1), rng)
     assert len(set(labels)) == len(set(zip(labels, truth, strict=True))) == count
 

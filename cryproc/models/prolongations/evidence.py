@@ -12,7 +12,7 @@ from cryproc.tasks import BACKGROUND
 from cryproc.timeline import Interval
 
 _LEAST_TAIL = 5
-_TOLL = 0.2
+_TOLL = 0.1
 _LARGEST_RATIO = 3.0
 _LARGEST_FALL = 5.0
 """A stretch is over once its running sum has fallen this far."""

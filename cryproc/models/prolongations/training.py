@@ -120,7 +120,7 @@ class _Trainer(NamedTuple):
         return max(rare, _SHARE_OF_WEAK_EXAMPLES * float(np.percentile(true, 25)), _LEAST_THRESHOLD)
 
     def _held_out(self, clips: Sequence[_Clip], whole: list[DiscreteHmm]) -> Iterator[tuple[_Clip, Doubles]]:
-        """Each clip's evidence under HMMs that never heard its speaker, or under `whole` where the rest lack a class."""
+        """Each clip's evidence under HMMs that never heard its speaker, or under `whole` if the rest lack a class."""
         speakers = sorted({clip.speaker for clip in clips})
         for fold in range(min(_FOLDS, len(speakers))):
             held = set(speakers[fold::_FOLDS])
