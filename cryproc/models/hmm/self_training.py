@@ -22,7 +22,7 @@ from cryproc.timeline import UNANNOTATED
 
 _RESCALINGS = 2
 _BAUM_WELCH_ITERATIONS = 3
-_FIRST_STEPS, _SECOND_STEPS = 200, 500
+_FIRST_STEPS, _SECOND_STEPS = 150, 300
 _LEAST_DEVIATION = 0.1
 
 
@@ -72,7 +72,7 @@ def self_train(
         return None, {"reason": "The site's current model is still adapted to its audio."}
     interim = retrained(teacher, moved(_rescaled(teacher, labelled, sample)) or labelled, first=True)
     confident = [_confident(interim, frames, settings.hmm.confidence_threshold) for frames in sample]
-    student = retrained(interim, [*(moved(interim) or labelled), *moved(interim), *confident], first=False)
+    student = retrained(interim, [*(moved(interim) or labelled), *confident], first=False)
     after = showing(student)
     trusted_s = sum(int((one.classes != UNANNOTATED).sum()) * one.frames.hop_s for one in confident)
     return None if guard.objection(before, after) else student, guard.record(before, after) | {"trusted_s": trusted_s}
