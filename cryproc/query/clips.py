@@ -17,7 +17,7 @@ from cryproc.store.series import Series
 from cryproc.timeline import to_frame
 
 FOLDER, INDEX = "clips", "index.csv"
-SPEECH_LIMIT = 0.1
+SPEECH_LIMIT = 0.02
 """A clip may hold speech if the `speech` track passes this in any frame. It is low: a leak costs more than a clip."""
 _SPEECH = "speech"
 

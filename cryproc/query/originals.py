@@ -67,7 +67,8 @@ class Originals:
 
 @contextlib.contextmanager
 def _reading(audio: Location) -> Iterator[None]:
+    failures: tuple[type[Exception], ...] = (AudioError, *storage_errors(audio))
     try:
         yield
-    except (AudioError, *storage_errors(audio)) as error:
+    except failures as error:
         raise CryprocError(f"cannot read {audio}: {error}") from error

@@ -29,7 +29,7 @@ class Place(NamedTuple):
 
 def locate(where: Any, recording: str | None, start_s: float | None, end_s: float | None) -> Place:
     """From a site and a recording, or from one row of a table. Times that are given go before the row's."""
-    row = {"site": where, "recording": recording} if isinstance(where, str) else _fields(where)
+    row: dict[str, Any] = {"site": where, "recording": recording} if isinstance(where, str) else _fields(where)
     if not (row["site"] and row["recording"]):
         raise UsageError("give a site and a recording, or one row of a table that has both")
     first_s = float(row.get("start_s") or 0 if start_s is None else start_s)
@@ -43,7 +43,8 @@ def _fields(row: Any) -> dict[str, Any]:
     """A mapping, a named tuple, or one row of a DataFrame or Dataset."""
     fields = {}
     for name in ("site", "recording", "start_s", "end_s", "task"):
-        values = np.ravel(row.get(name) if hasattr(row, "get") else getattr(row, name, None)).tolist()
+        field: Any = row.get(name) if hasattr(row, "get") else getattr(row, name, None)
+        values = np.ravel(field).tolist()
         if len(values) != 1:
             raise UsageError(f"give one row, as with .iloc[0], and not {len(values)}")
         fields[name] = values[0]

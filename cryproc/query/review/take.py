@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cryproc.errors import CryprocError, InputProblems, UsageError
-from cryproc.io.labels import FORMATS, NotLabels, check_against_audio, labels_for_task, read_labels
+from cryproc.io.labels import FORMATS, check_against_audio, labels_for_task, read_labels
 from cryproc.io.labels.names import ANNOTATED, CRY, fold
 from cryproc.io.location import Location
 from cryproc.metrics.frames import FRAME_S, confusion
@@ -92,14 +92,11 @@ def _read(location: Location, clip: Clip, settings: LabelSettings) -> _Correctio
     """None for a draft, or a file that was deleted. No setting of the user's can hide the draft's mark."""
     if (entry := location.stat()) is None:
         return None
+    if not entry.size and location.name.endswith(FORMATS["audacity"]):  # Every label was deleted.
+        return _Correction([], [(0, clip.duration_s)])
     names = {typed: meant for typed, meant in settings.map.items() if fold(typed) != DRAFT}
     settings = settings.model_copy(update={"tiers": (), "map": {"done": BACKGROUND} | names})
-    try:
-        file = read_labels(location, settings)
-    except NotLabels:
-        if entry.size:
-            raise
-        return _Correction([], [(0, clip.duration_s)])  # What Audacity exports once every label is deleted.
+    file = read_labels(location, settings)
     if any(fold(label.label) == DRAFT for label in file.intervals):
         return None
     if problems := check_against_audio(file, clip.duration_s):
