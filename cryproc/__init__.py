@@ -1,6 +1,7 @@
 """Turn ward and home audio into a cry database.
 
-`run` processes a cohort into a store, `open_store` queries one, and `annotate` labels a single recording in memory.
+`run` processes a cohort into a store, which `open_store` queries and `plot` draws from. `annotate` labels a single
+recording in memory.
 """
 
 from importlib import import_module
@@ -13,9 +14,10 @@ if TYPE_CHECKING:
     from cryproc.api.annotate import annotate
     from cryproc.api.run import run
     from cryproc.query.store import open_store
+    from cryproc.report.plot import plot
 
-__all__ = ["CryprocError", "UsageError", "__version__", "annotate", "open_store", "run"]
-_HOMES = {"annotate": "api.annotate", "run": "api.run", "open_store": "query.store"}
+__all__ = ["CryprocError", "UsageError", "__version__", "annotate", "open_store", "plot", "run"]
+_HOMES = {"annotate": "api.annotate", "run": "api.run", "open_store": "query.store", "plot": "report.plot"}
 
 
 def __getattr__(name: str) -> Any:

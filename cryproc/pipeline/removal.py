@@ -43,8 +43,8 @@ def remove(
             ledger.put(REMOVED_INFANTS, infant, {"key": "removed"})
         for name in names & set(sources):
             ledger.put(REMOVED, name, {"path": sources[name]["path"], "content": contents.get(name)})
-        ledger.flush()
         models = _disown_models(ledger, names)
+        ledger.flush()
         files.delete_folder(layout.EXPERIMENT_CACHE)
         forget(ledger, sorted(names))
         _scrub_runs(files, names)

@@ -8,7 +8,6 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 from cryproc.errors import StoreError
@@ -19,6 +18,7 @@ SCRATCH = ".partial"
 """Where a disk store's files are written before they are renamed into place."""
 _REQUESTS_AT_ONCE = 10
 """The size of botocore's connection pool."""
+_KEYS_PER_DELETE = 1000
 _T, _R = TypeVar("_T"), TypeVar("_R")
 
 
@@ -44,15 +44,13 @@ class Files:
             if target.is_s3:
                 target.fs.pipe_file(target.path, data)
                 return
-            partial, path = Path(self.root.path, SCRATCH, uuid.uuid4().hex), Path(target.path)
-            partial.parent.mkdir(parents=True, exist_ok=True)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as stream:
+            partial = f"{self.root.path}/{SCRATCH}/{uuid.uuid4().hex}"
+            with _in_folder(lambda: open(partial, "wb"), partial) as stream:
                 stream.write(data)
                 if durable:
                     stream.flush()
                     os.fsync(stream.fileno())
-            partial.replace(path)
+            _in_folder(lambda: os.replace(partial, target.path), target.path)
 
     def write_many(self, files: Mapping[str, bytes]) -> None:
         self._each(lambda name: self.write(name, files[name]), list(files))
@@ -64,7 +62,14 @@ class Files:
 
     def delete(self, names: Iterable[str]) -> None:
         """Delete those of the files that exist."""
-        self._each(self._delete, list(names))
+        paths = [(self.root / name).path for name in names]
+        with self._reporting("delete from"):
+            if self.root.is_s3:
+                self._delete_objects(paths)
+                return
+            for path in paths:
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(path)
 
     def delete_folder(self, folder: str) -> None:
         if self.root.is_s3:
@@ -73,10 +78,14 @@ class Files:
         with self._reporting("delete from"), contextlib.suppress(FileNotFoundError):
             shutil.rmtree((self.root / folder).path)
 
-    def _delete(self, name: str) -> None:
-        target = self.root / name
-        with self._reporting("delete from"), contextlib.suppress(FileNotFoundError):
-            target.fs.rm_file(target.path)
+    def _delete_objects(self, paths: list[str]) -> None:
+        """s3fs's own `rm` would take brackets in a name for a pattern, and passes over refusals."""
+        for first in range(0, len(paths), _KEYS_PER_DELETE):
+            keys = [{"Key": path.partition("/")[2]} for path in paths[first : first + _KEYS_PER_DELETE]]
+            bucket = self.root.path.partition("/")[0]
+            answer = self.root.fs.call_s3("delete_objects", Bucket=bucket, Delete={"Objects": keys, "Quiet": True})
+            for refusal in answer.get("Errors", ()):
+                raise PermissionError(f"{refusal['Key']}: {refusal['Message']}")
 
     def _each(self, action: Callable[[_T], _R], items: list[_T]) -> list[_R]:
         if not self.root.is_s3 or len(items) < 2:
@@ -95,3 +104,12 @@ class Files:
             full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
             advice = ". Free some space and run again: finished work is kept" if full else ""
             raise StoreError(f"cannot {verb} the store {self.root}: {error}{advice}") from error
+
+
+def _in_folder(action: Callable[[], _R], path: str) -> _R:
+    """Do something that creates `path`, making its folder if need be."""
+    try:
+        return action()
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return action()

@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,16 +145,16 @@ def test_a_second_run_is_refused_while_the_first_holds_the_store(study):
 
 @pytest.mark.parametrize("writes", [3, 40, 110, 160, 260])
 def test_a_full_disk_gives_a_clear_error_and_the_next_run_finishes(finished, tmp_path, monkeypatch, writes):
-    left, replace = [writes], Path.replace
+    left, replace = [writes], os.replace
 
-    def filling(self, target):
+    def filling(source, target):
         left[0] -= 1
         if left[0] < 0:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return replace(self, target)
+        return replace(source, target)
 
     with monkeypatch.context() as patch, pytest.raises(StoreError, match=r"No space left.*finished work is kept"):
-        patch.setattr(Path, "replace", filling)
+        patch.setattr(os, "replace", filling)
         run(finished[0], tmp_path)
     run(finished[0], tmp_path)
     assert differences(tmp_path, finished[1]) == []

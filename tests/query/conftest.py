@@ -66,7 +66,7 @@ def cli(capsys):
 
     def call(*arguments, status=0):
         with pytest.raises(SystemExit) as exit:
-            main(list(map(str, arguments)))
+            dispatch(list(map(str, arguments)))
         printed = "".join(capsys.readouterr())
         assert exit.value.code == status, printed
         return printed
