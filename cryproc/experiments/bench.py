@@ -69,7 +69,7 @@ class Bench:
         labelled, seed = cache.labelled(cohort, task), self.settings.training.seed
         self._recordings = choose_recordings(labelled, seed=seed)
         features = cache.features(self._plan("hmm", self.settings).features, self._recordings, share=True).receipts
-        whole = references(cache.ledger, features, task, self.settings.labels)
+        whole = references(cache.input, features, task, self.settings.labels)
         self.references = choose_spans(whole, features, minutes=minutes, seed=seed)
         self._recordings = {reference.name: self._recordings[reference.name] for reference in self.references}
         self.classes = (BACKGROUND, *TASKS[task].labels) if TASKS[task].labels else classes_of(task, self.references)
@@ -104,7 +104,7 @@ class Bench:
         homes = cache.run.files, shared, own
         trainer = Borrower(cache.ledger.files, settings, self.task, method, plan.features.name, *homes)
         shaping = plan.section.model_dump(mode="json"), plan.features.settings, settings.training.model_dump()
-        return Variant(trainer, receipts, plan.bundled and plan.bundled.id, digest(self.task, method, shaping))
+        return Variant(trainer, receipts, plan.bundled.id if plan.bundled else None, digest(self.task, method, shaping))
 
     def validate(
         self, step: str, trials: Sequence[tuple[Variant, Sequence[Reference]]], job: type[Fold] = Fold

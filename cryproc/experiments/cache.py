@@ -1,4 +1,4 @@
-"""What the experiments keep in a store: the input's labels, features, and the results of finished jobs.
+"""What the experiments keep in a store: features, models, and the results of finished jobs.
 
 The store's own ledger only gains: a recording that it did not know, and features that it lacked. All else lies in a
 ledger of the experiments' own, so that nothing a run made is replaced.
@@ -36,18 +36,26 @@ class Features(NamedTuple):
     own: Files
 
 
+class _Unsaved(Ledger):
+    """For the input's names and labels, which must not be kept where `cryproc remove` would not know of them."""
+
+    def flush(self, *, lazily: bool = False) -> None:
+        """Nothing reaches the store."""
+
+
 class Cache:
     """`run` holds the store's lock. `failures` gives the cause for each recording that cannot be decoded."""
 
     def __init__(self, run: Run, closing: contextlib.ExitStack) -> None:
         self.run, self._closing = run, closing
         self.ledger = self._open("trials")
+        self.input = _Unsaved(Files(run.files.root / layout.EXPERIMENT_CACHE / "input"))
         self.failures: dict[Name, str] = {}
         self._features: dict[str, Features] = {}
 
     def labelled(self, cohort: Cohort, task: str) -> dict[Name, Recording]:
         """The recordings that label the task, without those that were removed. Raises `InputProblems`."""
-        ledger, settings = self.ledger, self.run.settings.labels
+        ledger, settings = self.input, self.run.settings.labels
         recordings = {name: one for name, one in sources.admit(self.run.ledger, cohort).items() if one.labels}
         problems = references.update_labels(ledger, recordings, settings)
         if problems := problems + references.name_problems(ledger, recordings, [task], settings):
@@ -63,10 +71,11 @@ class Cache:
         """Extract what is lacking. With `share`, it goes to the store, for runs to reuse, where it replaces nothing."""
         key = f"features-{digest(front_end.name, front_end.settings)}"
         if key not in self._features:
-            store, own, receipts = self.run.ledger, self._open(key), {}
+            store, own = self.run.ledger, self._open(key)
+            receipts: dict[Name, Receipt] = {}
             for name in recordings:
                 if store.get(SOURCES, name) is None:  # So that `cryproc remove` knows it.
-                    store.put(SOURCES, name, self.ledger.get(SOURCES, name))
+                    store.put(SOURCES, name, self.input.get(SOURCES, name))
             shared = frozenset(name for name in recordings if self._fits(front_end, name, recordings[name], share))
             for ledger, names in ((store, shared), (own, recordings.keys() - shared)):
                 receipts |= self._extract(ledger, front_end, {name: recordings[name] for name in sorted(names)})

@@ -13,6 +13,8 @@ from cryproc.jobs.experiment import Likelihood, NoiseRatio
 from cryproc.pipeline.sampling import labelled_sample
 
 _STATES = "coro.hmm_states"
+_SMALL_SAMPLE = {"training.labelled_minutes": 3}
+"""Each state count is trained ten times for its likelihood. The paper did that on 21 s."""
 _BAND_DB = 3
 _FIGURES = ["accuracy", "precision", "recall", "f1", "kappa"]
 
@@ -39,7 +41,7 @@ def parameters(bench: Bench, grids: Grids, best: Changes) -> Outcome:
 
 
 def _likelihoods(bench: Bench, options: list[Changes]) -> list[float]:
-    variants = [bench.variant("coro", option) for option in options]
+    variants = [bench.variant("coro", option | _SMALL_SAMPLE) for option in options]
     jobs = [variant.keyed(Likelihood(variant.fit(bench.references)), bench.references) for variant in variants]
     return [result.get("likelihood", math.nan) for result in bench.cache.results("score state counts", jobs)]
 

@@ -80,7 +80,8 @@ class Hits(Fold):
                 start, stop = to_frame(start_s, series.hop_s), min(to_frame(end_s, series.hop_s), series.frame_count)
                 if start < stop and end_s - start_s <= _LONGEST_UTTERANCE_S:
                     curves = model.score(series.frames(model.variables, start, stop), trainer.settings)
-                    moved = Interval(*(time_s - start * series.hop_s for time_s in truth[:2]), truth.label)
+                    lead_s = start * series.hop_s
+                    moved = Interval(truth.start_s - lead_s, truth.end_s - lead_s, truth.label)
                     hits.append(is_hit(curves, moved, series.hop_s))
                     chances.append((truth.end_s - truth.start_s) / (end_s - start_s))
         return {"counts": self.counts(model), "hits": hits, "chances": chances}

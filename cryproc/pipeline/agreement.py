@@ -119,7 +119,9 @@ def _tallies(each: Comparison, labels: Sequence[str], least_overlap: float) -> I
 
     def count(*names: str) -> Counts:
         classes = (BACKGROUND, *names)
-        return sum((confusion(*part[:2], classes, part[2:]) for part in parts), confusion([], [], classes, []))
+        return sum(
+            (confusion(true, said, classes, [piece]) for true, said, piece in parts), confusion([], [], classes, [])
+        )
 
     matches = [match(each.truth, each.found, label, each.spans, least_overlap=least_overlap) for label in labels]
     yield from (_Tally(each, count(label), matched) for label, matched in zip(labels, matches, strict=True))

@@ -154,7 +154,8 @@ class _Pair:
     def _check_times(self, files: Sequence[LabelFile], stated: Sequence[Span]) -> None:
         """Without audio to hold them against, times need only fit the longest recording that can be read."""
         ends = [(str(self.name), end_s) for _, end_s in stated]
-        ends += [(file.path, times[1]) for file in files for times in (*file.intervals, *(file.spans or ()))]
+        ends += [(file.path, interval.end_s) for file in files for interval in file.intervals]
+        ends += [(file.path, end_s) for file in files for _, end_s in file.spans or ()]
         self.problems += [
             f"{path}: a label or span ends after the limit of {MOST_DAYS} days; are the times in seconds?"
             for path, end_s in ends

@@ -123,6 +123,7 @@ def test_nothing_of_a_removed_recording_is_left(tmp_path):
     cohort, store = write_cohort(tmp_path / "in", sites=("north",)), tmp_path / "store"
     write_recording(cohort / "north/withdrawn.wav", 9, labelled=True)
     conduct(cohort, store)
+    conduct(cohort, store, config=CONFIG | {"features": {"mfccs": 8}})
     assert any(b"withdrawn" in data for data in contents(store / "experiments").values())
     remove(str(store), recordings=["north/withdrawn"], infants=(), site=None, settings=Settings())
     left = contents(store / "experiments")
