@@ -1,6 +1,7 @@
 """The `cryproc` command, and its exit status."""
 
 import gc
+import io
 import logging
 import sys
 from typing import Annotated
@@ -50,6 +51,8 @@ def main() -> None:
     """The entry point of a process that is ours alone."""
     # Sweeping the libraries' million lasting objects for cycles, on loading and on exit, would slow a small run.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show must not end a run.
     try:
         dispatch(sys.argv[1:])
     finally:
