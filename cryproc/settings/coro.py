@@ -38,10 +38,10 @@ class CoroSettings(Section):
     background_gaussians: int = Field(8, ge=1, le=32, description="Gaussians in each of those states.")
     hmm_iterations: int = Field(15, ge=1, le=200, description="Baum-Welch iterations.")
     cluster_threshold: float = Field(
-        -0.75, ge=-20, le=20, description="Mean log-likelihood ratio for each step at which a cluster counts as cry."
+        -1.1, ge=-20, le=20, description="Mean log-likelihood ratio for each step at which a cluster counts as cry."
     )
     seed_threshold: float = Field(
-        0.5, ge=-20, le=20, description="The ratio that a tone unit's best cluster must reach for any to count."
+        0.25, ge=-20, le=20, description="The ratio that a tone unit's best cluster must reach for any to count."
     )
     cry_clusters: Literal["all", "best"] = Field(
         "all", description="Take every cluster over the threshold, or only the `best` of each unit as the paper does."
