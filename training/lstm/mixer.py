@@ -125,7 +125,9 @@ class Mixer:
         else:
             targets[span, :3] = item.labels[index]
         if rng.random() < 0.3:
-            sound *= spectra.to_power(np.linspace(*rng.uniform(-5, 5, 2), len(sound), dtype=np.float32))[:, None]
+            sound *= spectra.to_power(np.linspace(rng.uniform(-5, 5), rng.uniform(-5, 5), len(sound), dtype="f4"))[
+                :, None
+            ]
         power = np.zeros((len(targets), BANDS), np.float32)
         power[span] = sound
         return power

@@ -32,7 +32,7 @@ def reverberation_s(powers: Sequence[Floats], hop_s: float) -> float:
     fall_db = np.concatenate(falls)
     if len(fall_db) < _LEAST_FALLS:
         return 0.0
-    return float(60 * _FALL_FRAMES * hop_s / max(np.percentile(fall_db, 85), 3))
+    return 60 * _FALL_FRAMES * hop_s / max(float(np.percentile(fall_db, 85)), 3)
 
 
 def dried(power: Floats, *, reverb_s: float, hop_s: float) -> Floats:

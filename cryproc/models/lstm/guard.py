@@ -76,7 +76,9 @@ def objection(student: Marks, rival: Marks, teacher: Marks) -> str | None:
     """Why the student must not replace the rival, if there is a reason. The rival may be the teacher itself."""
     if student.remix_error >= rival.remix_error:
         return "it is no better at finding known cries mixed into the site's own sound"
-    if student.lost > rival.lost + _MOST_LOST:
+    # Some "sure cries" beside a machine are the machine, so four false frames removed excuse one of them lost.
+    excused = max(rival.invented - student.invented, 0) / (4 * rival.marked) if rival.marked else 0
+    if student.lost > rival.lost + _MOST_LOST + excused:
         return "it misses cries that were found with confidence before"
     if student.invented > rival.invented + _MOST_INVENTED or student.marked > _MOST_GROWTH * teacher.marked:
         return "it marks more of the site's background as cry"

@@ -55,7 +55,7 @@ class Pool:
         return int(self._ends[-1]) if self.clips else 0
 
     def draw(self, rng: np.random.Generator, pace: float = 1.0) -> Clip:
-        return self.clips[np.searchsorted(self._ends, rng.integers(len(self)), "right")].window(rng, pace)
+        return self.clips[int(np.searchsorted(self._ends, rng.integers(len(self)), "right"))].window(rng, pace)
 
 
 def overlay(rng: np.random.Generator, first: Clip, second: Clip) -> Clip:

@@ -6,22 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from cryproc.features import mel
 from cryproc.features.base import Floats
 from cryproc.models.lstm import spectra
 from cryproc.models.lstm.network import BANDS
 
-MACHINE_LIKENESS = 0.7
-"""Different cries of one infant hardly ever correlate this well."""
+MACHINE_LIKENESS = 0.6
+_IDENTICAL = 0.75
+"""Different cries of one infant, however stereotyped, do not correlate this well."""
 _LEAST_REPEATS = 6
 _POOLED = 2
 """Frames averaged into one column; a match is sought at every column."""
-_PATCH = 32
-"""Columns compared at once (0.8 s), of which every other one is used."""
+_PATCH = 48
+"""Columns compared at once (1.2 s), of which every other one is used."""
+_SLOW_COLUMNS = 13
 _QUERY_STRIDE = 8
 _DEPTH_DB = 25.0
-_MOST_QUERIES = 3000
+_MOST_QUERIES = 2000
 _QUERIES_AT_ONCE = 128
 _FINE = mel.cosines(np.arange(5, 37), BANDS).astype(np.float32)
 """The ripples of a spectrum that harmonics make, without its overall shape."""
@@ -29,7 +32,7 @@ _FINE = mel.cosines(np.arange(5, 37), BANDS).astype(np.float32)
 
 @dataclass(frozen=True)
 class Recurrence:
-    """`likenesses` holds, for each frame of each stretch, the correlation that several other places reach with it.
+    """`likenesses` holds, for each frame of each stretch, its correlation with the sounds that recur identically.
 
     It is 0 for frames that were not compared. `copies` is how often the average distinct sound was heard.
     """
@@ -38,49 +41,52 @@ class Recurrence:
     copies: float
 
 
-def _patches(power: Floats) -> Floats:
-    """A view, shape (columns, ripples, _PATCH // 2), of the fine structure around each column."""
-    columns = np.add.reduceat(power, np.arange(0, len(power), _POOLED))
-    nearby_peak = sliding_window_view(np.pad(columns.max(axis=1), _PATCH // 2, "edge"), _PATCH + 1).max(axis=1)
-    fine = spectra.to_db(columns + (nearby_peak * np.float32(10 ** (-_DEPTH_DB / 10)))[:, None]) @ _FINE
-    padded = np.pad(fine, ((_PATCH // 2, _PATCH // 2 - 1), (0, 0)), "edge")
-    return sliding_window_view(padded, _PATCH, axis=0)[:, :, ::2]
-
-
 def recurrence(powers: Sequence[Floats], suspects: Sequence[NDArray[np.bool_]]) -> Recurrence:
     """Compare the `suspects` frames of stretches of mel power with each other."""
     masks = [suspect[::_POOLED] for suspect in suspects]
-    vectors = np.concatenate([_patches(power)[mask] for power, mask in zip(powers, masks, strict=True)])
-    # Two cries at one pitch share their mean spectrum; only a machine also repeats every change in it.
-    vectors -= vectors.mean(axis=2, keepdims=True)
-    vectors = vectors.reshape(len(vectors), _FINE.shape[1] * _PATCH // 2)
-    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-6
-
-    best, copies = np.zeros(len(vectors), np.float32), 1.0
-    if len(vectors) > 2 * _LEAST_REPEATS * _PATCH:
-        queries = np.arange(0, len(vectors), max(_QUERY_STRIDE, len(vectors) // _MOST_QUERIES))
-        batches = np.split(queries, range(_QUERIES_AT_ONCE, len(queries), _QUERIES_AT_ONCE))
-        matches = np.concatenate([_matches(vectors, batch) for batch in batches])
-        copies = float(1 / np.mean(1 / (1 + (matches > MACHINE_LIKENESS).sum(axis=1))))
-        # Where recordings overlap or were copied, cries recur too, so a machine must recur far more than they do.
-        repeats = min(max(_LEAST_REPEATS, round(4 * copies)), matches.shape[1])
-        best[:] = np.interp(np.arange(len(vectors)), queries, np.partition(matches, -repeats, axis=1)[:, -repeats])
-
-    likenesses = []
+    vectors = np.concatenate([_patches(power, mask) for power, mask in zip(powers, masks, strict=True)])
+    likeness, copies = _likeness(vectors)
     cuts = np.cumsum([mask.sum() for mask in masks])[:-1]
-    for power, mask, values in zip(powers, masks, np.split(best, cuts), strict=True):
+    likenesses = []
+    for power, mask, values in zip(powers, masks, np.split(likeness, cuts), strict=True):
         columns = np.zeros(len(mask), np.float32)
         columns[mask] = values
         likenesses.append(np.repeat(columns, _POOLED)[: len(power)])
     return Recurrence(likenesses, copies)
 
 
-def _matches(vectors: Floats, queries: NDArray[np.intp]) -> Floats:
-    """The correlation of each query with its best match in every other patch-long place, shape (queries, places)."""
-    places = len(vectors) // _PATCH
-    similar = (vectors[queries] @ vectors[: places * _PATCH].T).reshape(len(queries), places, _PATCH).max(axis=2)
-    similar[np.abs(np.arange(places) - queries[:, None] // _PATCH) <= 1] = 0
-    # A match on the border of two places must count once.
-    padded = np.pad(similar, ((0, 0), (1, 1)))
-    similar[(similar < padded[:, :-2]) | (similar <= padded[:, 2:])] = 0
-    return similar
+def _patches(power: Floats, chosen: NDArray[np.bool_]) -> Floats:
+    """A unit vector for the fine structure around each chosen column."""
+    columns = np.add.reduceat(power, np.arange(0, len(power), _POOLED))
+    floor = maximum_filter1d(columns.max(axis=1), _PATCH + 1) * np.float32(10 ** (-_DEPTH_DB / 10))
+    fine = spectra.to_db(columns + floor[:, None]) @ _FINE
+    # An infant's cries share their pitch and melody; only a machine also repeats every quick change.
+    fine -= uniform_filter1d(fine, _SLOW_COLUMNS, axis=0)
+    padded = np.pad(fine, ((_PATCH // 2, _PATCH // 2 - 1), (0, 0)))
+    patches = sliding_window_view(padded, _PATCH, axis=0)[:, :, ::2][chosen].reshape(-1, fine.shape[1] * _PATCH // 2)
+    return patches / (np.linalg.norm(patches, axis=1, keepdims=True) + np.float32(1e-3))
+
+
+def _likeness(vectors: Floats) -> tuple[np.ndarray, float]:
+    everywhere, nothing = np.arange(len(vectors)), np.zeros(len(vectors))
+    if len(vectors) <= 2 * _LEAST_REPEATS * _PATCH:
+        return nothing, 1.0
+    queries = everywhere[:: max(_QUERY_STRIDE, len(vectors) // _MOST_QUERIES)]
+    matches = _matches(vectors[queries], vectors)
+    matches[np.abs(np.arange(matches.shape[1]) - queries[:, None] // _PATCH) <= 1] = 0
+    repeats = (matches > _IDENTICAL).sum(axis=1)
+    copies = float(1 / np.mean(1 / (1 + repeats)))
+    # Where recordings overlap or were copied, cries recur too, so a machine must recur far more than they do.
+    certain = np.interp(everywhere, queries, repeats >= max(_LEAST_REPEATS, 4 * copies)) > 0.5
+    if certain.sum() < 3 * _PATCH:
+        return nothing, copies
+    # A weaker match with a known machine is that machine, half hidden by something else.
+    third_best = np.partition(_matches(vectors[queries], vectors[certain]), -3, axis=1)[:, -3]
+    return np.interp(everywhere, queries, third_best), copies
+
+
+def _matches(queries: Floats, vectors: Floats) -> Floats:
+    """The correlation of each query with its best match in each run of `_PATCH` vectors, shape (queries, runs)."""
+    whole = vectors[: len(vectors) // _PATCH * _PATCH].T
+    batches = np.split(queries, range(_QUERIES_AT_ONCE, len(queries), _QUERIES_AT_ONCE))
+    return np.concatenate([(batch @ whole).reshape(len(batch), -1, _PATCH).max(axis=2) for batch in batches])

@@ -20,7 +20,7 @@ from cryproc.models.lstm.rehearsal import Rehearsal, rehearsal
 from cryproc.models.lstm.survey import Heard, Survey, survey, suspect
 
 _STRETCH_FRAMES = 2400
-_MOST_S = 3600.0
+_MOST_S = 2400.0
 _HELD_OUT_EVERY = 6
 _LONG_ECHO_S = 1.3
 """The bundled network was trained in rooms with a shorter echo than this."""
@@ -29,7 +29,7 @@ _MOST_COPIES = 12.0
 _LEAST_CRY_S = 15.0
 _NOTHING_TO_LEARN = 0.03
 _STEPS_PER_MINUTE = 15
-_LEAST_STEPS, _MOST_STEPS = 60, 300
+_LEAST_STEPS, _MOST_STEPS = 80, 300
 _RATE = 4e-4
 
 
@@ -86,7 +86,7 @@ def self_train(
     lesson = partial(_lesson, rng, rehearsal(seed, hall_s), labelled, loudness, 0.3 if hall_s else 0.1)
     if wary:
         # Once the student knows the machines, it can tell the cries that sound beside them.
-        steps //= 2
+        steps = max(steps // 2, _LEAST_STEPS)
         teach(student, partial(lesson, site), steps=steps, rate=_RATE)
         site = split(listen(student), wary=False)[0]
     teach(student, partial(lesson, site), steps=steps, rate=_RATE)

@@ -13,7 +13,9 @@ from cryproc.models.lstm.network import CRY
 from cryproc.models.lstm.recurrence import MACHINE_LIKENESS
 from cryproc.timeline import runs
 
-_DOUBTFUL_LIKENESS = 0.55
+_DOUBTFUL_LIKENESS = 0.45
+_ALONE_LIKENESS = 0.8
+"""Above the first, a machine may be sounding. Above the second, nothing sounds with it."""
 _SUSPECT = 0.15
 _SURE = 0.9
 _SURE_FRAMES = 100
@@ -81,11 +83,11 @@ def survey(sample: Sequence[Heard], *, wary: bool) -> Survey:
         clip = Clip(heard.power, heard.tracks.copy())
         breath, cry, suspects = clip.targets[:, :3], heard.tracks[:, CRY], suspect(heard.tracks)
         machine = heard.likeness > MACHINE_LIKENESS
-        sure = (cry > _SURE) & (heard.likeness < (_DOUBTFUL_LIKENESS if wary else MACHINE_LIKENESS))
+        sure = (cry > _SURE) & ~machine
         events = _near(suspects, _PAUSE_FRAMES)
         breath[~events] = 0
         for span in (slice(*run) for run in runs(events).tolist()):
-            marked, recurs = int((cry[span] > 0.5).sum()), wary and machine[span].any()
+            marked, recurs = int((cry[span] > 0.5).sum()), wary and heard.likeness[span].max() > _DOUBTFUL_LIKENESS
             if sure[span].sum() >= _SURE_FRAMES and not recurs:
                 breath[span] = _sharpened(breath[span])
                 cries.append(clip[span])
@@ -94,8 +96,10 @@ def survey(sample: Sequence[Heard], *, wary: bool) -> Survey:
             doubtful += 0 if recurs else marked
             if wary:
                 breath[span][_near(suspects[span], 9)] = np.nan
-        # A teacher that knows the machines marks one only where an infant cries over it.
-        breath[machine if wary else machine & (cry < 0.5)] = 0
+        breath[machine] = 0
+        if not wary:
+            # Where a teacher that knows the machines still marks one, an infant may be crying over it.
+            breath[machine & (cry > 0.5) & (heard.likeness < _ALONE_LIKENESS)] = np.nan
         stretches.append(clip)
         machines += [clip[start:stop] for start, stop in runs(_near(machine, _PAUSE_FRAMES)).tolist()]
         quiet = runs(~events).tolist()

@@ -1,0 +1,52 @@
+import numpy as np
+
+from cryproc.models.lstm import decoding
+from cryproc.settings.lstm import LstmSettings
+
+HOP_S = 0.025
+LEVELS = {".": 0.0, "-": 0.3, "+": 0.6, "#": 0.99}
+
+
+def scores(**drawn):
+    length = len(next(iter(drawn.values())))
+    tracks = {"overlap": "." * length} | drawn
+    return {name: np.array([LEVELS[mark] for mark in line], np.float32) for name, line in tracks.items()}
+
+
+def spans(segments):
+    return [(round(one.start_s / HOP_S), round(one.end_s / HOP_S), one.label) for one in segments]
+
+
+def test_brief_pauses_are_bridged_and_brief_cries_dropped():
+    found = decoding.cries(scores(cry="########.########....#....####"), HOP_S, LstmSettings())
+    assert spans(found) == [(0, 17, "cry"), (26, 30, "cry")]
+
+
+def test_a_lower_threshold_finds_more():
+    drawn = scores(cry="------############------")
+    assert spans(decoding.cries(drawn, HOP_S, LstmSettings())) == [(6, 18, "cry")]
+    assert spans(decoding.cries(drawn, HOP_S, LstmSettings(threshold=0.2))) == [(0, 24, "cry")]
+
+
+def test_a_prominent_cry_is_sure_and_not_overlapped():
+    drawn = scores(
+        cry="########....########....++++++++",
+        overlap="............########............",
+    )
+    assert [one.prominent for one in decoding.cries(drawn, HOP_S, LstmSettings())] == [True, False, False]
+
+
+def test_the_likelier_phase_wins_a_frame():
+    drawn = scores(
+        exp_cry="############--......",
+        insp_cry="............++++....",
+    )
+    assert spans(decoding.phases(drawn, HOP_S, LstmSettings())) == [(0, 12, "exp_cry"), (12, 16, "insp_cry")]
+
+
+def test_expirations_lie_inside_cries():
+    drawn = scores(
+        cry="..################......",
+        exp_cry="########....######..####",
+    )
+    assert spans(decoding.expirations(drawn, HOP_S, LstmSettings())) == [(2, 8, "exp_cry"), (12, 18, "exp_cry")]
