@@ -1,8 +1,8 @@
 """A real Prefect server on loopback."""
 
-import json
 import sys
-import urllib.request
+
+import urllib3
 
 from tests.support.services import Service, answers, free_port
 
@@ -21,11 +21,10 @@ class PrefectServer(Service):
         )
 
     def post(self, path, **body):
-        request = urllib.request.Request(
-            f"{self.url}/{path}", json.dumps(body).encode(), {"Content-Type": "application/json"}
-        )
-        with urllib.request.urlopen(request, timeout=120) as answer:
-            return json.load(answer)
+        retries = urllib3.Retry(10, allowed_methods=None, status_forcelist=[503], backoff_factor=0.2)  # SQLite is busy.
+        answer = urllib3.request("POST", f"{self.url}/{path}", json=body, retries=retries, timeout=120)
+        assert answer.status < 300, answer.data
+        return answer.json()
 
     def finished_runs(self, deployment):
         """Of a deployment as the server describes it, oldest first."""

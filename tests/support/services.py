@@ -44,11 +44,11 @@ def free_port():
 
 def wait_for(condition, what, timeout_s=180):
     """The first true value of `condition()`. The limit guards against hangs; it is no measure of speed."""
-    deadline = time.monotonic() + timeout_s
+    began = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        if (waited_s := time.monotonic() - began) > timeout_s:
             pytest.fail(f"gave up waiting for {what}")
-        time.sleep(0.1)
+        time.sleep(min(0.05 + waited_s / 20, 1))
     return value
 
 
