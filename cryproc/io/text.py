@@ -12,6 +12,8 @@ def decode_text(data: bytes) -> str:
     >>> decode_text("Säugling".encode("utf-16"))
     'Säugling'
     """
+    if not data:  # UnicodeDammit would log that it could not be decoded.
+        return ""
     from bs4.dammit import UnicodeDammit
 
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
