@@ -24,6 +24,8 @@ from cryproc.query.store import Store
 from cryproc.settings.labels import LabelSettings
 from cryproc.timeline import Interval
 
+_SITES = [site for site in unlike_sites.SITES if site != "no-cry"]
+
 
 def _labels(path: Path) -> list[Interval]:
     return read_labels(Location.parse(path), LabelSettings()).intervals
@@ -69,7 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path, help="a new folder")
-    parser.add_argument("--sites", nargs="+", choices=unlike_sites.SITES, default=["toy", "incubator", "television"])
+    parser.add_argument("--sites", nargs="+", choices=unlike_sites.SITES, default=_SITES)
     parser.add_argument("--rounds", nargs="+", type=float, default=[2, 2, 4], help="minutes of each review")
     args = parser.parse_args()
     for site in args.sites:
