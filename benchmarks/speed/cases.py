@@ -11,6 +11,7 @@ import soundfile as sf
 
 import cryproc
 from benchmarks.speed.inputs import RATE_HZ, Inputs
+from benchmarks.speed.scale import scale
 from benchmarks.speed.timing import cpu_s, last_record, shell, steps, wall_s
 from tests.support.cohorts import command, differences, upload
 from tests.support.prefect import PrefectServer
@@ -164,4 +165,5 @@ GROUPS: dict[str, Callable[[Inputs], Results]] = {
     "methods": methods,
     "defaults": defaults,
     "services": services,
+    "scale": scale,
 }

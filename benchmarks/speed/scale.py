@@ -1,0 +1,44 @@
+"""The driver's work on cohorts too large to process here: one real recording's results, filed many times over."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import cryproc
+from benchmarks.speed.inputs import Inputs
+from benchmarks.speed.timing import last_record, shell
+from cryproc.io.location import Location
+from cryproc.store.files import Files
+from cryproc.store.layout import Name
+from cryproc.store.ledger import SOURCES, writing
+from cryproc.store.outputs import outputs
+
+_SITES = 10
+
+
+def scale(inputs: Inputs) -> Iterator[tuple[str, str]]:
+    for hours in (100, 1000):
+        cohort, store = inputs.night(1), inputs.fresh()
+        cryproc.run(cohort, store, adapt=False, workers=0)
+        _replicate(store, hours)
+        for case, source in (("all rows new", cohort), ("one recording added", inputs.clips(1))):
+            timed = shell("run", source, "--out", store, "--no-adapt")
+            rows = sum(len(cryproc.open_store(store).table(name)) for name in ("segments", "units"))
+            tables_s = last_record(store)["seconds"]["tables"]
+            yield f"{hours} h, {rows:,} rows, {case}", f"{timed} (tables {tables_s:.1f})"
+        yield f"{hours} h, nothing new", str(shell("run", inputs.clips(1), "--out", store, "--no-adapt"))
+
+
+def _replicate(store: Path, copies: int) -> None:
+    with writing(Files(Location.parse(store))) as ledger:
+        originals, (source,) = list(outputs(ledger)), ledger.all(SOURCES).values()
+        for number in range(1, copies):
+            name = Name(f"site{number % _SITES}", f"copy{number}")
+            ledger.put(SOURCES, name, source | {"path": f"/elsewhere/{name}.wav", "infant": str(number // 100)})
+            for original in originals:
+                copy = original._replace(name=name)
+                ledger.put(
+                    copy.section, name, (ledger.get(original.section, original.name) or {}) | {"content": name[1]}
+                )
+                for link, target in zip([copy.group, *copy.files], [original.group, *original.files], strict=True):
+                    (store / link).parent.mkdir(parents=True, exist_ok=True)
+                    (store / link).symlink_to(store / target)
