@@ -86,7 +86,7 @@ class Bench:
         sites, infants = ({*values} for values in zip(*((r.name.site, r.infant) for r in self.references), strict=True))
         return (
             f"{self.task}: {span(annotated_s(self.references))} in {len(self.references)} recordings of "
-            f"{len(infants)} infants at {len(sites)} sites; {len(self.folds(self.references))} folds"
+            f"{len(infants)} infants; sites: {len(sites)}; folds: {len(self.folds(self.references))}"
         )
 
     def folds(self, labelled: Sequence[Reference]) -> list[list[Reference]]:
@@ -146,7 +146,7 @@ class Bench:
         row: Row = {"infants": len(infants), "scored_s": round(int(by_infant.sum()) * FRAME_S, 2)} | pooled(by_infant)
         row["mean_f1"] = sum(defined) / len(defined) if defined else math.nan
         if len(each) > 1:
-            row |= {f"{name} {label}": figures[name] for label, figures in each.items() for name in ("f1", "f1_se")}
+            row |= {f"f1_of_{label}{end}": each[label][f"f1{end}"] for label in each for end in ("", "_se")}
         return row
 
     def _plan(self, method: str, settings: Settings) -> Plan:

@@ -37,10 +37,8 @@ def curve(axes: Axes, table: pd.DataFrame, x: str, y: str, *, label: str | None 
     """Column `y` against column `x`, with its standard error if the table has one."""
     table = table.sort_values(x)
     colour = _COLOURS[len(axes.containers) % len(_COLOURS)]
-    axes.errorbar(table[x], table[y], _errors(table, y), marker="o", ms=4, color=colour, elinewidth=0.6, label=label)
+    axes.errorbar(table[x], table[y], table.get(f"{y}_se"), marker="o", ms=4, color=colour, elinewidth=0.6, label=label)
     axes.set_xlabel(x, color=MUTED, fontsize=9)
-    if label:
-        axes.legend(frameon=False, fontsize=8)
 
 
 def grid(title: str, table: pd.DataFrame, x: str, lines: str, columns: Sequence[str]) -> Figure:
@@ -58,7 +56,7 @@ def dots(title: str, table: pd.DataFrame, names: Sequence[str], columns: Sequenc
     """A panel for each of the `columns`, with a named line for each row."""
     made = panels(title, len(columns), height_in=min(0.8 + 0.28 * len(table), 60), shared=True)
     for axes, column, colour in zip(made, columns, itertools.cycle(_COLOURS)):
-        axes.errorbar(table[column], np.arange(len(table)), xerr=_errors(table, column), fmt="o", color=colour)
+        axes.errorbar(table[column], np.arange(len(table)), xerr=table.get(f"{column}_se"), fmt="o", color=colour)
         name_panel(axes, column)
     made[0].set_yticks(range(len(table)), [shortened(name, 70) for name in names], parse_math=False)
     made[0].set_ylim(len(table) - 0.5, -0.5)
@@ -70,14 +68,13 @@ def name_panel(axes: Axes, name: str) -> None:
 
 
 def figure_of(made: Sequence[Axes]) -> Figure:
-    return made[0].figure.figure
+    """The panels' figure, with a legend if their curves have labels."""
+    figure, (handles, labels) = made[0].figure.figure, made[0].get_legend_handles_labels()
+    if labels:
+        figure.legend(handles, labels, loc="outside right center", frameon=False, fontsize=9)
+    return figure
 
 
 def png(figure: Figure) -> bytes:
     figure.savefig(stream := io.BytesIO(), format="png")
     return stream.getvalue()
-
-
-def _errors(table: pd.DataFrame, column: str) -> pd.Series | None:
-    figure, space, label = column.partition(" ")
-    return table.get(f"{figure}_se{space}{label}")

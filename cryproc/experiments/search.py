@@ -65,7 +65,7 @@ def search(
 def headline(bench: Bench) -> list[str]:
     """Accuracy and the F1 of each label."""
     labels = bench.classes[1:]
-    return ["accuracy", *(f"f1 {label}" for label in labels)] if len(labels) > 1 else ["accuracy", "f1"]
+    return ["accuracy", *(f"f1_of_{label}" for label in labels)] if len(labels) > 1 else ["accuracy", "f1"]
 
 
 def _cell(value: Any) -> Any:

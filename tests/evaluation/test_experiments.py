@@ -181,7 +181,9 @@ def test_the_command_reports_unreadable_recordings(cli, tmp_path):
     grids = "--grid", "hmm.states=1", "--grid", "hmm.gaussians=2", "--grid", 'hmm.features=["mfcc"]'
     status, said = cli("experiment", broken.parent, *options, *grids)
     assert status == 3, said
-    assert all(words in said for words in ("north/bad: the file is empty", "f1 insp_cry", "needs labels at two sites"))
+    assert all(
+        words in said for words in ("north/bad: the file is empty", "f1_of_insp_cry", "needs labels at two sites")
+    )
 
 
 @pytest.mark.parametrize(
