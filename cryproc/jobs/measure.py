@@ -95,7 +95,7 @@ class Measure(Work):
                     f0_hz[max(at, 0) : max(at, 0) + len(values)] = values
                     if stretch.start_s >= chunk * CHUNK_S:
                         results.append(self._result(stretch, measured))
-            self._contour.write_chunk(chunk, {"f0_hz": f0_hz})
+            self._contour.write_chunk(chunk, {"f0_hz": f0_hz}, middle=0)
         return results
 
     def finish(self, parts: Sequence[list[_Result]]) -> Receipt:

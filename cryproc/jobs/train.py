@@ -76,7 +76,7 @@ class Trainer:
 
 @dataclass(frozen=True)
 class Fit:
-    """Train on labels. `start` is the id of the bundled model, where the method has one."""
+    """Train on labels. `start` is the id of the model to begin with, where the method bundles one."""
 
     trainer: Trainer
     classes: tuple[str, ...]

@@ -68,7 +68,7 @@ class Model(ABC):
     def fit(
         cls, examples: Sequence[Example], *, task: str, classes: tuple[str, ...], start: Self | None, settings: Settings
     ) -> Self:
-        """Train on labels, from the bundled model `start` if there is one. Raises `TrainingError` on too few."""
+        """Train on labels, from `start` where the method bundles a model. Raises `TrainingError` on too few."""
 
     def adapt(
         self, sample: Sequence[Frames], *, labelled: Sequence[Example], rival: Self | None, settings: Settings

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from cryproc.features.base import FeatureSet
+from cryproc.io.cohort.records import version
 from cryproc.jobs.annotate import Annotate
 from cryproc.jobs.extract import Extract
 from cryproc.jobs.measure import Measure
 from cryproc.pipeline.context import Run
 from cryproc.pipeline.fanout import Demand, fan_out
 from cryproc.pipeline.plan import Plan
-from cryproc.pipeline.sources import version
 from cryproc.store import layout
 from cryproc.store.layout import digest
 from cryproc.store.ledger import WITHDRAWN, section

@@ -8,10 +8,10 @@ import numpy as np
 
 from cryproc.errors import InputProblems
 from cryproc.io.cohort import Recording
+from cryproc.io.cohort.records import version
 from cryproc.io.failures import storage_errors
 from cryproc.io.labels import LabelFile, NotLabels, check_against_audio, labels_for_task, read_labels
 from cryproc.jobs.train import Reference
-from cryproc.pipeline.sources import version
 from cryproc.settings.labels import LabelSettings
 from cryproc.store.layout import Name, digest
 from cryproc.store.ledger import LABELS, SOURCES, Ledger, Receipt

@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from cryproc.errors import InputProblems, UsageError
-from cryproc.io.cohort import Cohort, LabelSource, Recording
+from cryproc.io.cohort import Cohort, Recording
+from cryproc.io.cohort.records import version
 from cryproc.io.failures import storage_errors
-from cryproc.io.location import Entry, Location
+from cryproc.io.location import Location
 from cryproc.store.layout import Name
 from cryproc.store.ledger import FAILURES, REMOVED, REMOVED_INFANTS, SOURCES, Ledger, Receipt, section
 from cryproc.store.outputs import erase, forget, outputs, withdraw
@@ -21,11 +22,6 @@ _BYTES_COMPARED = 1 << 20
 def printable(text: str) -> str:
     """Text that can be stored, even from a file name that is not valid Unicode."""
     return text.encode(errors="backslashreplace").decode()
-
-
-def version(file: Recording | LabelSource | Entry) -> str:
-    """Changes when the file does."""
-    return f"{file.size}:{file.stamp}"
 
 
 def decoded(ledger: Ledger) -> dict[Name, Receipt]:

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from cryproc.io.cohort.records import version
 from cryproc.io.failures import storage_errors
 from cryproc.io.location import Location
 from cryproc.pipeline import publish
 from cryproc.pipeline.repair import find_damage, withdraw_damaged
-from cryproc.pipeline.sources import decoded, version
+from cryproc.pipeline.sources import decoded
 from cryproc.pipeline.summary import listed, span
 from cryproc.settings import Settings
 from cryproc.store import layout

@@ -90,7 +90,8 @@ def span(seconds: float) -> str:
 
 def _describe(site: dict[str, Any]) -> str:
     model = site["model"]
-    origin = _ORIGINS[model["origin"]] + ("" if model.get("self_training", {}).get("kept", True) else ", unchanged")
+    refused = model["origin"] != "labels" and not model.get("self_training", {}).get("kept", True)
+    origin = _ORIGINS[model["origin"]] + (", left as it was by self-training" if refused else "")
     scores = "".join(
         f"; F1 ({evaluation}) " + ", ".join(f"{label} {f1:.3f}" for label, f1 in by_label.items())
         for evaluation, by_label in site["f1"].items()

@@ -1,8 +1,9 @@
 """Give each site its model.
 
-A site with labels trains on them. One without starts from the bundled model, or else from one pooled from the other
-sites' labels, and self-trains. A model is trained again when its labels or settings change, or on request; new
-unlabelled recordings never retrain it.
+Where a method bundles a model, each site self-trains it and then fine-tunes it on any labels. Otherwise a site with
+labels trains on them, and one without self-trains a model pooled from the other sites' labels.
+
+A model is trained again when its labels or settings change, or on request; new unlabelled recordings never retrain it.
 """
 
 import json
@@ -86,6 +87,7 @@ class Training:
             self.labelled.setdefault(reference.name.site, []).append(reference)
         self.light = sum(receipt["duration_s"] for receipt in self.features.values()) < _LIGHT_S
         self._common = plan.method, plan.section.for_training(), wanted, run.settings.training.seed
+        self._starts: dict[str, Receipt] = {}
         self._kept = set(run.files.names(layout.kept_model("").rstrip("/")))
 
     def choose(self) -> dict[str, Receipt]:
@@ -95,11 +97,16 @@ class Training:
                 self.plan.given.keep(self.run.files)
             chosen = {site: {"key": self.plan.given.id, "origin": "given"} for site in self.sites}
         else:
+            if self.plan.bundled:
+                self._starts = self._adapt(self.sites, self._bundled())
             own = self._fit({site: self.labelled[site] for site in self.sites if site in self.labelled}, "labels")
-            chosen = {site: receipt for site, receipt in own.items() if "refusal" not in receipt}
+            refusals = [f"{site}: {receipt['refusal']}" for site, receipt in own.items() if "refusal" in receipt]
+            chosen = self._starts | {site: receipt for site, receipt in own.items() if "refusal" not in receipt}
             if others := [site for site in self.sites if site not in chosen]:
-                refusals = [f"{site}: {own[site]['refusal']}" for site in others if site in own]
-                chosen |= self._adapt(others, self._base(refusals))
+                chosen |= self._adapt(others, self._pooled_model(refusals))
+            for refusal in refusals:
+                kind = "bundled" if self.plan.bundled else "pooled"
+                self.run.note(f"The {kind} {self.plan.task} model stands in for that of {refusal}")
         self._publish(chosen)
         return chosen
 
@@ -117,7 +124,7 @@ class Training:
         training = self.run.settings.training
         sample = labelled_sample(labelled, self.features, minutes=training.labelled_minutes, seed=training.seed)
         marks = sorted({mark for reference in labelled for mark in self.marks(reference)})
-        return Fit(self.trainer, classes, sample, self.bundled_id(), marks)
+        return Fit(self.trainer, classes, sample, self._start(labelled).get("key"), marks)
 
     def marks(self, reference: Reference) -> tuple[str, str]:
         """Digests that recognise a recording and its infant, without naming them."""
@@ -126,7 +133,7 @@ class Training:
     def key(self, labelled: Sequence[Reference]) -> str:
         """Changes with anything that shapes a model trained on these references."""
         seen = [(self.features[r.name]["content"], r.infant, r.labels, r.spans) for r in labelled]
-        return digest(self._common, self.run.settings.training.labelled_minutes, seen)
+        return digest(self._common, self.run.settings.training.labelled_minutes, self._start(labelled).get("key"), seen)
 
     def _is_kept(self, model_id: str) -> bool:
         return all(f"{layout.kept_model(model_id)}/{name}" in self._kept for name in (MANIFEST, WEIGHTS))
@@ -145,7 +152,9 @@ class Training:
                 if isinstance(result, Refusal):
                     self._file(key, {"key": "refused", "refusal": result.reason})
                 else:
-                    self._file(key, {"key": result, "recordings": [reference.name for reference in wanted[site]]})
+                    start = self._start(wanted[site])
+                    heard = [*start.get("recordings", ()), *(reference.name for reference in wanted[site])]
+                    self._file(key, start | {"key": result, "recordings": heard})
 
             return Order(site, self.fit_job(wanted[site], self.classes(wanted[site])), receive)
 
@@ -154,23 +163,23 @@ class Training:
         carry_out(self.run, f"train {self.plan.task}", orders, light=self.light)
         return {site: (self._recipe(key) or {}) | {"origin": origin} for site, key in keys.items()}
 
-    def _base(self, refusals: list[str]) -> Receipt:
-        """The model for sites that have none of their own."""
-        plan = self.plan
-        if plan.bundled:
-            key = digest(self._common, "bundled")  # A new release's model waits for --retrain.
-            if self.run.request.retrain or not self._recipe(key):
-                self._file(key, {"key": self.bundled_id(), "recordings": []})
-            base = (self._recipe(key) or {}) | {"origin": "bundled"}
-        elif self.labelled:
-            base = self._fit({_ALL_SITES: self._pooled}, "pooled")[_ALL_SITES]
-        else:
-            raise UsageError(needs_labels(plan))
-        if "refusal" in base:
-            raise TrainingError("\n".join(refusals or [f"{', '.join(self.labelled)}: {base['refusal']}"]))
-        for refusal in refusals:
-            self.run.note(f"The {base['origin']} {plan.task} model stands in for that of {refusal}")
-        return base
+    def _bundled(self) -> Receipt:
+        key = digest(self._common, "bundled")  # A new release's model waits for --retrain.
+        if self.run.request.retrain or not self._recipe(key):
+            self._file(key, {"key": self.bundled_id(), "recordings": []})
+        return (self._recipe(key) or {}) | {"origin": "bundled"}
+
+    def _pooled_model(self, refusals: list[str]) -> Receipt:
+        if not self.labelled:
+            raise UsageError(needs_labels(self.plan))
+        pooled = self._fit({_ALL_SITES: self._pooled}, "pooled")[_ALL_SITES]
+        if "refusal" in pooled:
+            raise TrainingError("\n".join(refusals or [f"{', '.join(self.labelled)}: {pooled['refusal']}"]))
+        return pooled
+
+    def _start(self, labelled: Sequence[Reference]) -> Receipt:
+        """The model that training on one site's labels begins with; empty where the method bundles none."""
+        return self._starts.get(labelled[0].name.site, {}) if labelled else {}
 
     @property
     def _pooled(self) -> list[Reference]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cryproc.errors import AudioError, CryprocError, InputProblems
 from cryproc.io.audio import open_audio, write_wav
+from cryproc.io.cohort.records import version
 from cryproc.io.failures import storage_errors
 from cryproc.io.location import Location
 from cryproc.query.store import Store
@@ -49,7 +50,7 @@ class Originals:
                 entry = audio.stat()
             if entry is None:
                 problems.append(f"{audio} is missing; bring it back, or run cryproc on the place that it moved to")
-            elif f"{entry.size}:{entry.stamp}" != annotation["version"]:
+            elif version(entry) != annotation["version"]:
                 problems.append(
                     f"{audio} has changed since it was annotated; `cryproc run` brings the store up to date"
                 )

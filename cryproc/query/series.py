@@ -68,7 +68,7 @@ def read(files: Files, kind: str, scope: str, place: Place) -> "xr.Dataset":
         name: (
             arrays[name]["dimension_names"],
             found.astype(np.float32) if found.dtype == np.float16 else found,
-            arrays[name]["attributes"],
+            {key: value for key, value in arrays[name]["attributes"].items() if key != "scale_factor"},
         )
         for name, found in values.items()
     }
@@ -92,7 +92,7 @@ def _absent(ledger: Ledger, output: Output, place: Place) -> "xr.Dataset":
     annotation = ledger.done(section("annotations", output.scope), name)
     features = annotation and ledger.done(section("features", annotation["feature_set"]), name)
     if output.kind == "measures" and annotation and features and not annotation["segments"]:
-        time_s = (np.array(_frames(place, HOP_S, math.ceil(features["duration_s"] / HOP_S))) + 0.5) * HOP_S
+        time_s = np.array(_frames(place, HOP_S, math.ceil(features["duration_s"] / HOP_S))) * HOP_S
         return xr.Dataset({"f0_hz": ("time", np.full(len(time_s), np.nan, np.float32))}, {"time": time_s})
     held = [scope for scope in ledger.scopes(output.kind) if ledger.done(section(output.kind, scope), name)]
     others = f"only those of {', '.join(held)}" if held else "the recording failed, or no run has computed them"

@@ -36,8 +36,8 @@ class Series(Group):
     def frame_count(self) -> int:
         return self.arrays["time"]["shape"][0]
 
-    def write_chunk(self, index: int, values: Mapping[str, NDArray[np.float16]]) -> str:
-        """Store one chunk of each array, and return a digest of the values."""
+    def write_chunk(self, index: int, values: Mapping[str, NDArray[np.float16]], *, middle: float = 0.5) -> str:
+        """Store one chunk of each array and return a digest of it. Frame `i` is centred on `(i + middle) * hop_s`."""
         full, count = chunk_frames(self.hop_s), len(next(iter(values.values())))
         rows = full if index else count
         chunks, content = {}, hashlib.sha256()
@@ -46,7 +46,7 @@ class Series(Group):
             self.remember(array, index, chunk)
         for data in chunks.values():
             content.update(data)
-        self.put(chunks | encode_chunk("time", index, (index * full + np.arange(count) + 0.5) * self.hop_s, rows))
+        self.put(chunks | encode_chunk("time", index, (index * full + np.arange(count) + middle) * self.hop_s, rows))
         return content.hexdigest()
 
     def finish(self, frames: int, variables: Mapping[str, Variable], attributes: Mapping[str, Any]) -> None:

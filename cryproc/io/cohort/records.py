@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from cryproc.io.location import Location
+from cryproc.io.location import Entry, Location
 
 
 class LabelSource(NamedTuple):
@@ -75,3 +75,8 @@ def named(recordings: Iterable[Recording]) -> list[Recording]:
         uses[key] = 1
         unique.append(replace(recording, name=name))
     return sorted(unique, key=lambda recording: (recording.site, recording.name))
+
+
+def version(file: Recording | LabelSource | Entry) -> str:
+    """Changes when the file does."""
+    return f"{file.size}:{file.stamp}"
