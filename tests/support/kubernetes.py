@@ -137,7 +137,8 @@ class Node:
             (folder / volume["name"]).chmod(0o777 if "emptyDir" in volume else 0o755)
             for name, text in self._files(pod, volume).items():
                 (folder / volume["name"] / name).write_text(text)
-        mounts = {mount["mountPath"]: folder / mount["name"] for mount in container["volumeMounts"]}
+        # /var/run is a link to /run, which buildah would follow out of the image.
+        mounts = {m["mountPath"].replace("/var/run/", "/run/"): folder / m["name"] for m in container["volumeMounts"]}
         command = self._image.command([*container["command"], *container["args"]], env=env, mounts=mounts)
         with (folder / "log").open("w") as log:
             return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
