@@ -33,7 +33,7 @@ class Segment(NamedTuple):
 
 def to_frame(time_s: float, hop_s: float) -> int:
     """The frame boundary nearest to a time."""
-    return round(time_s / hop_s)
+    return round(time_s * (1 / hop_s))
 
 
 def runs(active: NDArray[np.bool_]) -> NDArray[np.intp]:

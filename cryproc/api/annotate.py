@@ -41,7 +41,7 @@ def annotate(
     if model is None and config is None:
         plan, loaded = _default(tasks, method)
     else:
-        plan, loaded = _prepare(tasks, method, model and Location.parse(model).url, settings)
+        plan, loaded = _prepare(tasks, method, None if model is None else os.fspath(model), settings)
     if isinstance(audio, str | os.PathLike):
         location = Location.parse(audio, settings.input)
         try:

@@ -30,4 +30,4 @@ def triangles(edges_hz: ArrayLike, *, rate_hz: int, fft_size: int) -> NDArray[np
 
 def cosines(orders: ArrayLike, bands: int) -> NDArray[np.float64]:
     """The unscaled DCT-II basis of the given orders, shape (bands, orders)."""
-    return np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, orders))
+    return np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.asarray(orders)))

@@ -55,7 +55,8 @@ class Extract(Work):
         start, last = index * frames * features.hop, index == self._parts - 1
         lead = min(features.margin, start)
         stop = None if last else start + frames * features.hop + features.margin
-        self._audio.quality, chunks = Quality(), []
+        self._audio.quality = Quality()
+        chunks: list[_Chunk] = []
         with reading_input(self.audio):
             blocks = self._audio.blocks(features.rate_hz, start - lead, stop)
             stream = streaming.chunks(features, blocks, chunk_frames=frames, lead=lead)

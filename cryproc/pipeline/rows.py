@@ -16,13 +16,14 @@ from cryproc.store import layout, records, schema, tables
 from cryproc.store.ledger import FAILURES, LABELS, SOURCES, Ledger, section
 from cryproc.store.outputs import Output, outputs
 
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d+)?")
+_PLAIN_NUMBER = r"-?(0|[1-9][0-9]{0,11})(\.[0-9]+)?"
 _OWNER = ["task", "site", "recording"]
 _RECORDS_AT_ONCE = 500
 
 
 def recordings(ledger: Ledger) -> pd.DataFrame:
-    stored, sources, rows, first_with = decoded(ledger), ledger.all(SOURCES), [], {}
+    stored, sources, rows = decoded(ledger), ledger.all(SOURCES), []
+    first_with: dict[str, layout.Name] = {}
     for name, source in sources.items():
         features, failure = stored.get(name, {}), ledger.get(FAILURES, name)
         facts = features.get("facts", {})
@@ -58,7 +59,7 @@ def recordings(ledger: Ledger) -> pd.DataFrame:
 def _typed(text: pd.Series) -> pd.Series:
     """Numbers, where every filled cell is one as it stands; `007` is not."""
     filled = text[text != ""]
-    if len(filled) and filled.str.fullmatch(_PLAIN_NUMBER.pattern).all():
+    if len(filled) and filled.str.fullmatch(_PLAIN_NUMBER).all():
         return filled.astype(float if len(filled) < len(text) or filled.str.contains(".", regex=False).any() else int)
     return text
 
@@ -73,7 +74,8 @@ def findings(ledger: Ledger, recorded: pd.DataFrame) -> tuple[pd.DataFrame, pd.D
             owner = "\n".join((output.scope, *output.name))
             keys[owner] = layout.digest(annotation["key"], measures and measures["key"])
             changed[owner] = output, annotation["model"], measures is not None
-    segments, units = [], []
+    segments: list[pd.DataFrame] = []
+    units: list[pd.DataFrame] = []
     try:
         (old_segments, old_keys), (old_units, unit_keys) = (tables.read(ledger.files, t) for t in ("segments", "units"))
     except DamagedError:  # Or never written: either way, the records have it all.
@@ -100,7 +102,7 @@ def _read(ledger: Ledger, pending: list[tuple[Output, str, bool]]) -> tuple[pd.D
     units: dict[str, list[Any]] = defaultdict(list)
     for (output, model, measured), record in zip(pending, found, strict=False):
         owner, count = dict(zip(_OWNER, (output.scope, *output.name), strict=True)), len(record["segments"]["start_s"])
-        measure = next(measures) if measured else {"f0_median_hz": [None] * count}
+        measure: records.Record = next(measures) if measured else {"f0_median_hz": [None] * count}
         numbered = record["segments"] | {"segment": range(count), "f0_median_hz": measure["f0_median_hz"]}
         _append(segments, numbered, owner | {"model": model})
         if measured and (starts := measure["units"]["start_s"]):

@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -59,13 +59,14 @@ def unlabelled_sample(features: Mapping[Name, Receipt], *, minutes: float, seed:
     stretches = []
     for index, at in zip(drawn.tolist(), np.searchsorted(ends, drawn, side="right").tolist(), strict=True):
         piece = index - (ends[at] - counts[at])
-        stretches.append(Stretch(names[at], *(int(frames[at] * edge // counts[at]) for edge in (piece, piece + 1))))
+        start, stop = (int(frames[at] * edge // counts[at]) for edge in (piece, piece + 1))
+        stretches.append(Stretch(names[at], start, stop))
     return stretches
 
 
 def folds(references: Sequence[Reference], count: int) -> list[list[Reference]]:
     """At most `count` folds that share no infant, with the labelled time spread as evenly as that allows."""
-    weights: dict[str, float] = Counter()
+    weights: dict[str, float] = defaultdict(float)
     for reference in references:
         weights[reference.infant] += sum(label.end_s - label.start_s for label in reference.labels) + 1e-3
     loads, fold_of = [0.0] * min(count, len(weights)), {}

@@ -19,7 +19,8 @@ SCRATCH = ".partial"
 _REQUESTS_AT_ONCE = 10
 """The size of botocore's connection pool."""
 _KEYS_PER_DELETE = 1000
-_T, _R = TypeVar("_T"), TypeVar("_R")
+_T = TypeVar("_T")
+_R = TypeVar("_R")
 
 
 @dataclass(frozen=True)

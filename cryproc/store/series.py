@@ -40,10 +40,11 @@ class Series(Group):
         """Store one chunk of each array and return a digest of it. Frame `i` is centred on `(i + middle) * hop_s`."""
         full, count = chunk_frames(self.hop_s), len(next(iter(values.values())))
         rows = full if index else count
-        chunks, content = {}, hashlib.sha256()
+        chunks: dict[str, bytes] = {}
         for array, chunk in values.items():
             chunks |= encode_chunk(array, index, chunk, rows)
             self.remember(array, index, chunk)
+        content = hashlib.sha256()
         for data in chunks.values():
             content.update(data)
         self.put(chunks | encode_chunk("time", index, (index * full + np.arange(count) + middle) * self.hop_s, rows))

@@ -69,7 +69,8 @@ def write(files: Files, frames: Mapping[str, pd.DataFrame], notes: Mapping[str, 
 
 def _write_group(files: Files, name: str, frame: pd.DataFrame) -> Group:
     table = TABLES[name]
-    rows, specs, chunks = max(min(len(frame), _CHUNK_ROWS), 1), {}, {}
+    rows, specs = max(min(len(frame), _CHUNK_ROWS), 1), {}
+    chunks: dict[str, bytes] = {}
     for column, (values, attributes) in variables(frame, table).items():
         if values.dtype.kind == "M":  # NaT is the least int64, which is how xarray stores it too.
             values = values.astype("datetime64[ms]").view(np.int64)
