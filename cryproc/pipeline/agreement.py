@@ -107,10 +107,7 @@ def tabulate(
 
 def _tallies(each: Comparison, labels: Sequence[str], least_overlap: float) -> Iterator[_Tally]:
     """Each label against everything else and, unless there is just one, all labels at once."""
-    sides = [
-        [Interval(round(start_s * 100) / 100, round(end_s * 100) / 100, label) for start_s, end_s, label in side]
-        for side in (each.truth, each.found)
-    ]
+    sides = each.truth, each.found
     last_s = max((interval.end_s for side in sides for interval in side), default=0)
     pieces = [
         piece for start_s, end_s in each.spans for piece in _pieces(start_s, last_s if end_s == math.inf else end_s)

@@ -6,6 +6,7 @@ import tomli_w
 
 from cryproc.models.registry import model_class
 from cryproc.settings import Settings
+from cryproc.settings.section import Section
 from cryproc.store.schema import TABLES
 from cryproc.tasks import TASKS
 
@@ -45,13 +46,19 @@ def _toml(value):
     return "{}" if value == {} else tomli_w.dumps({"x": value}).removeprefix("x = ").strip()
 
 
+def _sections(name, section):
+    values, fields = section.model_dump(mode="json"), type(section).model_fields
+    inner = {key: value for key, value in section if isinstance(value, Section)}
+    rows = [(f"`{key}`", f"`{_toml(values[key])}`", fields[key].description) for key in fields if key not in inner]
+    if rows:
+        yield f"## [{name}]\n\n{section.__doc__.splitlines()[0]}\n"
+        yield _table(("Key", "Default", "Meaning"), rows)
+    for key, value in inner.items():
+        yield from _sections(f"{name}.{key}".lstrip("."), value)
+
+
 def settings_page():
-    parts = [_SETTINGS]
-    for name, section in Settings():
-        values, fields = section.model_dump(mode="json"), type(section).model_fields
-        rows = [(f"`{key}`", f"`{_toml(values[key])}`", field.description) for key, field in fields.items()]
-        parts += [f"## [{name}]\n\n{section.__doc__.splitlines()[0]}\n", _table(("Key", "Default", "Meaning"), rows)]
-    return "\n".join(parts)
+    return "\n".join([_SETTINGS, *_sections("", Settings())])
 
 
 def dictionary_page():
