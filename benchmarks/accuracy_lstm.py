@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from safetensors.numpy import load_file
 
 from cryproc.features.base import Floats, Frames
 from cryproc.features.cry import CryFeatures
@@ -72,11 +71,6 @@ class Benchmark:
     def __init__(self, args: argparse.Namespace) -> None:
         self.data, self.wards, self.settings = args.data, args.wards, Settings(training={"seed": args.seed})
         self.cry, self.phases = (load_bundled(task, "lstm", self.settings) for task in ("cry", "phases"))
-        if args.weights:
-            self.cry, self.phases = (
-                model.restore(load_file(args.weights), model.export()[1], task=model.task, classes=model.classes)
-                for model in (self.cry, self.phases)
-            )
         roots = {site.name: root for root in (args.wards, args.unlike) for site in sorted(root.glob("audio/*"))}
         self.roots = {name: root for name, root in roots.items() if not args.sites or name in args.sites}
 
@@ -182,7 +176,6 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--sites", nargs="+", help="only these ward and unlike sites")
-    parser.add_argument("--weights", type=Path, help="measure these weights from the recipe, not the bundled ones")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     benchmark = Benchmark(args)

@@ -50,3 +50,9 @@ def test_expirations_lie_inside_cries():
         exp_cry="########....######..####",
     )
     assert spans(decoding.expirations(drawn, HOP_S, LstmSettings())) == [(2, 8, "exp_cry"), (12, 18, "exp_cry")]
+
+
+def test_a_faint_call_counts_only_near_other_crying():
+    drawn = scores(cry="############....++++" + "." * 200 + "++++")
+    assert spans(decoding.cries(drawn, HOP_S, LstmSettings())) == [(0, 12, "cry"), (16, 20, "cry")]
+    assert len(decoding.cries(drawn, HOP_S, LstmSettings(least_evidence=0))) == 3

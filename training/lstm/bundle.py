@@ -3,19 +3,24 @@
 import argparse
 from pathlib import Path
 
-from safetensors.numpy import load_file
-
 import cryproc
 from cryproc.models.lstm.model import LstmModel
+from cryproc.models.lstm.network import TRACKS
 from cryproc.settings import Settings
 from cryproc.store.models import model_files
 from cryproc.tasks import BACKGROUND
+from training.lstm.train import averaged
+
+_OFFSETS = {"cry": 0.5, "insp_cry": -0.2}
+"""Added to the logits, so that a threshold of 0.5 gives about the best F score on `dev`."""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("weights", type=Path, help="a safetensors file from training.lstm.train")
-    model = LstmModel("cry", (BACKGROUND, "cry"), load_file(parser.parse_args().weights))
+    parser.add_argument("weights", type=Path, nargs="+", help="files from training.lstm.train, which are averaged")
+    weights = averaged(parser.parse_args().weights)
+    weights["output.bias"].reshape(-1, len(TRACKS))[:] += [_OFFSETS.get(track, 0) for track in TRACKS]
+    model = LstmModel("cry", (BACKGROUND, "cry"), weights)
     folder = Path(cryproc.__file__).parent / "bundled" / LstmModel.bundled
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in model_files(model, "lstm", Settings()).items():

@@ -12,17 +12,17 @@ from training.lstm.banks import FEATURES, Bank
 
 _BAND_HZ = FEATURES.variables["log_mel"].axis[1].astype(np.float32)  # type: ignore[index]
 _OTHERS = {
-    "speech": 22,
-    "high_speech": 5,
+    "speech": 28,
+    "high_speech": 3,
     "synthetic_speech": 2,
-    "song": 3,
+    "song": 2,
     "noise": 24,
     "ambience": 4,
     "music": 5,
     "synthetic_music": 5,
     "alarm": 16,
-    "siren": 8,
-    "cat": 4,
+    "siren": 7,
+    "cat": 2,
     "bird": 2,
 }
 """How often, in a hundred, each bank supplies a sound that is not a cry."""
@@ -72,14 +72,14 @@ class Mixer:
     def _plain_cry(self, targets: Floats) -> Floats:
         power = self._cry(
             targets, "dry_cry" if self._rng.random() < 0.94 else "synthetic_cry", whole=True
-        ) * spectra.colour(self._rng, 3)
+        ) * spectra.colour(self._rng, 4.5)
         targets[targets[:, CRY] > 0.5, OVERLAP] = 0
         return power + self._steady(len(targets)) * spectra.gain(self._rng, -75, -30)
 
     def _cry_in_a_scene(self, targets: Floats) -> Floats:
         rng, frames = self._rng, len(targets)
         bank = "synthetic_cry" if rng.random() < 0.08 else "cry" if rng.random() < 0.8 else "dry_cry"
-        cry = self._cry(targets, bank, whole=rng.random() < 0.45) * spectra.colour(rng, 4)
+        cry = self._cry(targets, bank, whole=rng.random() < 0.45) * spectra.colour(rng, 5.5)
         if rng.random() < 0.08:
             neighbour = np.zeros_like(targets)
             second = self._cry(neighbour, "cry", whole=False) * spectra.gain(rng, -6, 0)
@@ -112,9 +112,9 @@ class Mixer:
 
     def _cry(self, targets: Floats, bank: str, *, whole: bool) -> Floats:
         rng = self._rng
-        pool = self._favoured[bank] if bank in self._favoured and rng.random() < 0.1 else self._banks[bank]
+        pool = self._favoured[bank] if bank in self._favoured and rng.random() < 0.06 else self._banks[bank]
         item = pool[rng.integers(len(pool))]
-        pace = log_uniform(rng, 0.65, 1.3) if rng.random() < 0.5 else 1.0
+        pace = log_uniform(rng, 0.55, 1.45) if rng.random() < 0.55 else 1.0
         index, span = self._place(len(item.amplitude), len(targets), pace, whole=whole)
         sound = self._reshaped(item.amplitude[index])
         if item.labels is None:
@@ -124,6 +124,10 @@ class Mixer:
             targets[span, SPEECH] = np.where((targets[span, CRY] < 0.5) & (sound.sum(axis=1) > 0.003), np.nan, 0)
         else:
             targets[span, :3] = item.labels[index]
+        if rng.random() < 0.2:
+            # Cleaner than it was recorded: what lies between the harmonics, and between the cries, sinks.
+            peaks = spectra.smooth(sound.max(axis=1), 41)[:, None] * spectra.gain(rng, -30, -12)
+            sound *= sound / (sound + peaks + np.float32(1e-12)) + np.float32(0.03)
         if rng.random() < 0.3:
             sound *= spectra.to_power(np.linspace(rng.uniform(-5, 5), rng.uniform(-5, 5), len(sound), dtype="f4"))[
                 :, None
@@ -135,11 +139,8 @@ class Mixer:
     def _other(self, targets: Floats, level_db: float, floor_db: float, *, whole: bool) -> Floats:
         rng, frames = self._rng, len(targets)
         # With little context, a meow is the sound most like a cry.
-        name = (
-            str(rng.choice(("cat", "meow", "meow")))
-            if frames <= 160 and rng.random() < 0.5
-            else _OTHER_NAMES[rng.integers(len(_OTHER_NAMES))]
-        )
+        meow = frames <= 160 and rng.random() < 0.3
+        name = str(rng.choice(("cat", "meow"))) if meow else _OTHER_NAMES[rng.integers(len(_OTHER_NAMES))]
         item = self._banks[name][rng.integers(len(self._banks[name]))]
         pace = log_uniform(rng, 0.65, 1.3) if rng.random() < 0.5 else 1.0
         if name == "high_speech":
@@ -164,7 +165,7 @@ class Mixer:
     def _reshaped(self, amplitude: np.ndarray) -> Floats:
         """The power of a sound, at times with its formants moved and its harmonics left in place."""
         power = np.square(amplitude, dtype=np.float32)
-        if self._rng.random() < 0.35:
+        if self._rng.random() < 0.5:
             change = _FORMANT_SHIFTS[self._rng.integers(len(_FORMANT_SHIFTS))]
             moved = power * spectra.to_power(spectra.to_db(power + np.float32(1e-7)) @ change)
             return moved * (power.sum() / (moved.sum() + np.float32(1e-12)))

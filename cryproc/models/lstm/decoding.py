@@ -8,6 +8,7 @@ from cryproc.models.base import Scores
 from cryproc.settings.lstm import LstmSettings
 from cryproc.timeline import Segment, runs, to_frame, to_segments
 
+_EVIDENCE_REACH_S = 4.0
 _PROMINENT_CONFIDENCE = 0.85
 _PROMINENT_OVERLAP = 0.25
 """A prominent cry is one that the network is sure of, and whose mean `overlap` is at most this."""
@@ -23,8 +24,20 @@ def _without_short(active: Mask, least: int) -> Mask:
     return kept
 
 
+def _supported(probability: Floats, hop_s: float, chosen: LstmSettings) -> Mask:
+    """The frames over the threshold, less lone, faint calls: infants cry in bouts."""
+    bounded = np.clip(probability.astype(np.float64), 1e-3, 1 - 1e-3)
+    margin = np.log(bounded / (1 - bounded) * (1 - chosen.threshold) / chosen.threshold)
+    evidence = np.concatenate([[0], np.cumsum(np.maximum(margin, 0) * hop_s)])
+    active, reach = probability > chosen.threshold, to_frame(_EVIDENCE_REACH_S, hop_s)
+    for start, stop in runs(active).tolist():
+        nearby = evidence[min(stop + reach, len(active))] - evidence[max(start - reach, 0)]
+        active[start:stop] = nearby >= chosen.least_evidence
+    return active
+
+
 def _crying(cry: Floats, hop_s: float, chosen: LstmSettings) -> Mask:
-    active = cry > chosen.threshold
+    active = _supported(cry, hop_s, chosen)
     for start, stop in runs(active).ravel()[1:-1].reshape(-1, 2).tolist():
         active[start:stop] = stop - start < to_frame(chosen.least_pause_s, hop_s)
     return _without_short(active, to_frame(chosen.least_cry_s, hop_s))
@@ -46,7 +59,7 @@ def cries(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
 def phases(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
     """The `exp_cry` and `insp_cry` segments, which never overlap, in order of time."""
     out, back = scores["exp_cry"], scores["insp_cry"]
-    breathing, least = out + back > chosen.threshold, to_frame(chosen.least_cry_s, hop_s)
+    breathing, least = _supported(out + back, hop_s, chosen), to_frame(chosen.least_cry_s, hop_s)
     inhaling = _without_short(breathing & (back > out), least)
     exhaling = _without_short(breathing & ~inhaling, least)
     return sorted(_segments(exhaling, scores, "exp_cry", hop_s) + _segments(inhaling, scores, "insp_cry", hop_s))

@@ -11,8 +11,10 @@ _BANDS_POOLED = 8
 _FALL_FRAMES = 16
 _LOUD_DB = 15.0
 _LEAST_FALLS = 2000
-_LATE_FRAMES = 8
-"""Sound that arrives this much after the direct sound (0.1 s) is the echo that hides the end of a cry."""
+_LATE_FRAMES = 14
+"""Sound that arrives this much after the direct sound (0.175 s) is the echo that hides the end of a cry."""
+_OVER_SUBTRACTION = 2.5
+"""An echo's power fluctuates widely, so taking away only its mean would leave its peaks."""
 _LEAST_GAIN = 0.1
 
 
@@ -39,5 +41,5 @@ def dried(power: Floats, *, reverb_s: float, hop_s: float) -> Floats:
     """Subtract the late echo, which is the sound of a moment ago, decayed. The steady noise stays."""
     earlier = np.pad(power, ((_LATE_FRAMES + 2, 0), (0, 0)), "edge")
     late = np.mean([earlier[lag : lag + len(power)] for lag in range(5)], axis=0)
-    late *= np.float32(10 ** (-6 * _LATE_FRAMES * hop_s / reverb_s))
+    late *= np.float32(_OVER_SUBTRACTION * 10 ** (-6 * _LATE_FRAMES * hop_s / reverb_s))
     return np.maximum(power - late, _LEAST_GAIN * power) + np.percentile(power, 10, axis=0).astype(np.float32) / 2

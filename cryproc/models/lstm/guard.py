@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from cryproc.models.lstm import spectra
-from cryproc.models.lstm.lessons import Clip, Pool, overlay
-from cryproc.models.lstm.network import CRY, Network, probabilities
+from cryproc.models.lstm.lessons import Pool, answers, error, overlay
+from cryproc.models.lstm.network import CRY, Network
 from cryproc.models.lstm.rehearsal import Rehearsal
 from cryproc.models.lstm.survey import Survey
 
 _REMIXES = 40
 _LABELLED_WINDOWS = 150
 _SURE = 0.95
+_LEAST_GAIN = 0.1
 _MOST_LOST = 0.02
 _MOST_INVENTED = 0.003
 _MOST_LABELLED_LOSS = 0.002
@@ -57,27 +58,22 @@ class Guard:
         self._labelled = [labelled.draw(rng) for _ in range(_LABELLED_WINDOWS if labelled else 0)]
 
     def examine(self, network: Network) -> Marks:
-        found, targets = (tracks[:, CRY] for tracks in _answers(network, self._stretches))
+        found, targets = (tracks[:, CRY] for tracks in answers(network, self._stretches))
         return Marks(
-            remix_error=self._error(network, self._remixes),
+            remix_error=round(error(network, self._remixes, self._tracks), 4),
             marked=_share(found > 0.5),
             lost=_share(found[targets > _SURE] <= 0.5),
             invented=_share(found[targets == 0] > 0.5),
-            labelled_error=self._error(network, self._labelled) if self._labelled else None,
+            labelled_error=round(error(network, self._labelled, self._tracks), 4) if self._labelled else None,
         )
-
-    def _error(self, network: Network, clips: Sequence[Clip]) -> float:
-        found, targets = (tracks[:, self._tracks] for tracks in _answers(network, clips))
-        marked, true = (found > 0.5) & ~np.isnan(targets), targets > 0.5
-        return round(float((marked != true).sum() / max(marked.sum() + true.sum(), 1)), 4)
 
 
 def objection(student: Marks, rival: Marks, teacher: Marks) -> str | None:
     """Why the student must not replace the rival, if there is a reason. The rival may be the teacher itself."""
-    if student.remix_error >= rival.remix_error:
-        return "it is no better at finding known cries mixed into the site's own sound"
-    # Some "sure cries" beside a machine are the machine, so four false frames removed excuse one of them lost.
-    excused = max(rival.invented - student.invented, 0) / (4 * rival.marked) if rival.marked else 0
+    if student.remix_error >= (1 - _LEAST_GAIN) * rival.remix_error:
+        return "it is hardly or no better at finding known cries mixed into the site's own sound"
+    # Some "sure cries" beside a machine are the machine, so three false frames removed excuse one of them lost.
+    excused = max(rival.invented - student.invented, 0) / (3 * rival.marked) if rival.marked else 0
     if student.lost > rival.lost + _MOST_LOST + excused:
         return "it misses cries that were found with confidence before"
     if student.invented > rival.invented + _MOST_INVENTED or student.marked > _MOST_GROWTH * teacher.marked:
@@ -85,11 +81,6 @@ def objection(student: Marks, rival: Marks, teacher: Marks) -> str | None:
     if (student.labelled_error or 0) > (rival.labelled_error or 0) + _MOST_LABELLED_LOSS:
         return "it agrees less with the site's labels"
     return None
-
-
-def _answers(network: Network, clips: Sequence[Clip]) -> tuple[np.ndarray, np.ndarray]:
-    found = [probabilities(network, spectra.to_db(clip.power)) for clip in clips]
-    return np.concatenate(found), np.concatenate([clip.targets for clip in clips])
 
 
 def _share(mask: np.ndarray) -> float:

@@ -9,9 +9,11 @@ import torch
 from cryproc.features.base import Floats
 from cryproc.models.lstm import spectra
 from cryproc.models.lstm.muon import Muon
-from cryproc.models.lstm.network import BANDS, CRY, OVERLAP, TRACKS, Network, loss
+from cryproc.models.lstm.network import BANDS, CRY, OVERLAP, TRACKS, Network, loss, probabilities
 
 WINDOW_FRAMES = 480
+PIECE_FRAMES = 2400
+"""Long recordings are cut into pieces of this length (30 s), some of which are held out."""
 _BATCH = 8
 _TRACK_WEIGHTS = (1.0, 0.5, 1.0, 0.1, 0.2)
 
@@ -38,9 +40,9 @@ class Clip:
         """Louder or quieter, over all or by band."""
         return Clip(self.power * np.asarray(factor, np.float32), self.targets)
 
-    def window(self, rng: np.random.Generator, pace: float = 1.0) -> "Clip":
+    def window(self, rng: np.random.Generator) -> "Clip":
         """`WINDOW_FRAMES` from a random place. A shorter clip is repeated."""
-        return self[np.resize(spectra.excerpt(rng, len(self), WINDOW_FRAMES, pace), WINDOW_FRAMES)]
+        return self[np.resize(spectra.excerpt(rng, len(self), WINDOW_FRAMES), WINDOW_FRAMES)]
 
 
 class Pool:
@@ -54,8 +56,8 @@ class Pool:
         """The number of frames."""
         return int(self._ends[-1]) if self.clips else 0
 
-    def draw(self, rng: np.random.Generator, pace: float = 1.0) -> Clip:
-        return self.clips[int(np.searchsorted(self._ends, rng.integers(len(self)), "right"))].window(rng, pace)
+    def draw(self, rng: np.random.Generator) -> Clip:
+        return self.clips[int(np.searchsorted(self._ends, rng.integers(len(self)), "right"))].window(rng)
 
 
 def overlay(rng: np.random.Generator, first: Clip, second: Clip) -> Clip:
@@ -70,6 +72,19 @@ def cry_loudness(clips: Sequence[Clip]) -> float:
     levels = np.concatenate([clip.power.sum(axis=1) for clip in clips])
     crying = np.concatenate([clip.targets[:, CRY] > 0.5 for clip in clips])
     return float(np.percentile(levels[crying], 75) if crying.any() else np.percentile(levels, 99))
+
+
+def answers(network: Network, clips: Sequence[Clip]) -> tuple[Floats, Floats]:
+    """The network's probabilities and the targets of all the clips' frames, each of shape (frames, tracks)."""
+    found = [probabilities(network, spectra.to_db(clip.power)) for clip in clips]
+    return np.concatenate(found), np.concatenate([clip.targets for clip in clips])
+
+
+def error(network: Network, clips: Sequence[Clip], tracks: Sequence[int]) -> float:
+    """1 - F1 over the frames of these tracks that have a target."""
+    found, targets = (values[:, tracks] for values in answers(network, clips))
+    marked, true = (found > 0.5) & ~np.isnan(targets), targets > 0.5
+    return float((marked != true).sum() / max(marked.sum() + true.sum(), 1))
 
 
 def teach(network: Network, draw: Callable[[], Clip], *, steps: int, rate: float) -> None:

@@ -18,6 +18,10 @@ from cryproc.tasks import TASKS
 from cryproc.timeline import Segment
 
 
+def _tracks(task: str) -> list[int]:
+    return [TRACKS.index(label) for label in TASKS[task].labels]
+
+
 @dataclass(frozen=True, eq=False)
 class LstmModel(Model):
     """One set of weights serves both tasks; `task` chooses the tracks that are decoded and trained."""
@@ -40,13 +44,14 @@ class LstmModel(Model):
     def fit(
         cls, examples: Sequence[Example], *, task: str, classes: tuple[str, ...], start: Self | None, settings: Settings
     ) -> Self:
-        from cryproc.models.lstm.fine_tuning import fine_tune
+        from cryproc.models.lstm.fine_tuning import fine_tune, labelled_clips
 
         if start is None:
             raise TrainingError("the lstm method fine-tunes a trained network; give it the bundled model to start from")
         network = start._network(settings)
         with one_thread():
-            fine_tune(network, examples, classes, seed=settings.training.seed)
+            site, hop_s = labelled_clips(network, examples, classes), cls.feature_set(settings).hop_s
+            network = fine_tune(network, site, tracks=_tracks(task), hop_s=hop_s, seed=settings.training.seed)
         return cls(task, classes, network.arrays())
 
     def adapt(
@@ -62,7 +67,7 @@ class LstmModel(Model):
                 rival._network(settings) if rival else teacher,
                 sample,
                 labelled_clips(teacher, labelled, self.classes),
-                tracks=[TRACKS.index(label) for label in TASKS[self.task].labels],
+                tracks=_tracks(self.task),
                 seed=settings.training.seed,
             )
         return Adaptation(replace(self, weights=student.arrays()) if student else None, record)

@@ -98,7 +98,7 @@ class Network(nn.Module):
         return {name: weight.cpu().numpy().copy() for name, weight in self.state_dict().items()}
 
 
-def build(arrays: Mapping[str, np.ndarray], device: str = "cpu") -> Network:
+def build(arrays: Mapping[str, np.ndarray], device: str | torch.device = "cpu") -> Network:
     """A network with a copy of these weights. It draws nothing from torch's global random generator."""
     with torch.device("meta"):
         network = Network()

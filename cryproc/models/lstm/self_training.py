@@ -13,13 +13,12 @@ import numpy as np
 from cryproc.features.base import Floats, Frames
 from cryproc.models.lstm import echo, spectra
 from cryproc.models.lstm.guard import Guard, objection
-from cryproc.models.lstm.lessons import Clip, Pool, cry_loudness, overlay, teach
+from cryproc.models.lstm.lessons import PIECE_FRAMES, Clip, Pool, cry_loudness, overlay, teach
 from cryproc.models.lstm.network import Network, build, probabilities
 from cryproc.models.lstm.recurrence import MACHINE_LIKENESS, recurrence
 from cryproc.models.lstm.rehearsal import Rehearsal, rehearsal
 from cryproc.models.lstm.survey import Heard, Survey, survey, suspect
 
-_STRETCH_FRAMES = 2400
 _MOST_S = 2400.0
 _HELD_OUT_EVERY = 6
 _LONG_ECHO_S = 1.3
@@ -30,7 +29,8 @@ _LEAST_CRY_S = 15.0
 _NOTHING_TO_LEARN = 0.03
 _STEPS_PER_MINUTE = 15
 _LEAST_STEPS, _MOST_STEPS = 80, 300
-_RATE = 4e-4
+_RATE, _BOLD_RATE = 2e-4, 6e-4
+"""The student moves further where the teacher knows more than it does: of machines, or of an echo."""
 
 
 def self_train(
@@ -81,15 +81,16 @@ def self_train(
     if before.remix_error < _NOTHING_TO_LEARN and not wary:
         return None, record | {"reason": "The site's sound gives the current model no trouble."}
 
-    student = build(teacher.arrays(), str(teacher.device))
+    student = build(teacher.arrays(), teacher.device)
     steps = int(np.clip(_STEPS_PER_MINUTE * minutes, _LEAST_STEPS, _MOST_STEPS))
-    lesson = partial(_lesson, rng, rehearsal(seed, hall_s), labelled, loudness, 0.3 if hall_s else 0.1)
+    lesson = partial(_lesson, rng, rehearsal(seed, hall_s), labelled, loudness)
+    rate = _BOLD_RATE if wary or hall_s else _RATE
     if wary:
         # Once the student knows the machines, it can tell the cries that sound beside them.
         steps = max(steps // 2, _LEAST_STEPS)
-        teach(student, partial(lesson, site), steps=steps, rate=_RATE)
+        teach(student, partial(lesson, site), steps=steps, rate=rate)
         site = split(listen(student), wary=False)[0]
-    teach(student, partial(lesson, site), steps=steps, rate=_RATE)
+    teach(student, partial(lesson, site), steps=steps, rate=rate)
 
     after = guard.examine(student)
     record["after"] = asdict(after)
@@ -102,18 +103,14 @@ def self_train(
 def _stretches(rng: np.random.Generator, sample: Sequence[Frames]) -> list[Floats]:
     """The sample as mel power, shuffled, in pieces of at most 30 s and `_MOST_S` in all."""
     pieces = [
-        frames.cut(start, start + _STRETCH_FRAMES)
-        for frames in sample
-        for start in range(0, len(frames), _STRETCH_FRAMES)
+        frames.cut(start, start + PIECE_FRAMES) for frames in sample for start in range(0, len(frames), PIECE_FRAMES)
     ]
     pieces = [pieces[number] for number in rng.permutation(len(pieces))]
     ends_s = np.cumsum([len(piece) * piece.hop_s for piece in pieces])
     return [spectra.to_power(piece["log_mel"]) for piece in pieces[: np.searchsorted(ends_s, _MOST_S, "right")]]
 
 
-def _lesson(
-    rng: np.random.Generator, known: Rehearsal, labelled: Pool, loudness: float, synthetic_share: float, site: Survey
-) -> Clip:
+def _lesson(rng: np.random.Generator, known: Rehearsal, labelled: Pool, loudness: float, site: Survey) -> Clip:
     """One training window."""
     choice = rng.random()
     if labelled and rng.random() < 0.4:
@@ -124,7 +121,7 @@ def _lesson(
         window = overlay(rng, known.others.draw(rng).scaled(loudness * spectra.gain(rng, -12, 0)), site.other(rng))
     elif choice < 0.45:
         window = overlay(rng, site.other(rng).scaled(spectra.gain(rng, -10, 0)), site.other(rng))
-    elif choice < 0.45 + synthetic_share or not site.cries:
+    elif choice < 0.55 or not site.cries:
         window = overlay(rng, known.cries.draw(rng).scaled(loudness * spectra.gain(rng, -8, 3)), site.other(rng))
     else:
         cry = site.cries.draw(rng).scaled(spectra.colour(rng, 3))
