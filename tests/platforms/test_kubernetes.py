@@ -56,7 +56,8 @@ def test_the_charts_pods_finish_a_cohort_despite_deleted_workers(plane, namespac
     workers = [pod for name, pod in node.pods.items() if name != driver]
     assert len(workers) > 2
     assert not any("projected" in volume for pod in workers for volume in pod["spec"]["volumes"])
-    assert all(pod["spec"]["containers"][0]["resources"]["limits"] == {"cpu": "1", "memory": "2Gi"} for pod in workers)
+    limits = [pod["spec"]["containers"][0]["resources"]["limits"] for pod in workers]
+    assert limits == [{"cpu": "1", "memory": str(2 << 30)}] * len(workers)
     policy = plane.get(namespace, "networkpolicy/study")["spec"]["podSelector"]["matchLabels"]
     assert all(policy.items() <= pod["metadata"]["labels"].items() for pod in node.pods.values())
     seen = json.dumps(node.pods) + "".join(map(node.log, node.pods))
