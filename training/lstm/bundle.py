@@ -11,7 +11,7 @@ from cryproc.store.models import model_files
 from cryproc.tasks import BACKGROUND
 from training.lstm.train import averaged
 
-_OFFSETS = {"cry": 0.5, "insp_cry": -0.2}
+_OFFSETS = {"cry": 0.3, "insp_cry": -0.7}
 """Added to the logits, so that a threshold of 0.5 gives about the best F score on `dev`."""
 
 
