@@ -3,14 +3,16 @@
 import gc
 import io
 import logging
+import os
 import sys
 from typing import Annotated
 
 import typer
 
-from cryproc.cli import evaluate, experiment, export, plot, review, running, upkeep
+from cryproc.cli import evaluate, experiment, export, plot, review, running, serve, upkeep
 from cryproc.cli.progress import say
 from cryproc.errors import CryprocError, UsageError
+from cryproc.execution.machine import ONE_THREAD
 from cryproc.version import __version__
 
 _ALLOCATIONS_PER_COLLECTION = 200_000
@@ -27,6 +29,7 @@ for _command in (
     experiment.experiment,
     upkeep.status,
     upkeep.remove,
+    serve.serve,
 ):
     app.command()(_command)
 
@@ -51,6 +54,7 @@ def main() -> None:
     """The entry point of a process that is ours alone."""
     # Sweeping the libraries' million lasting objects for cycles, on loading and on exit, would slow a small run.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    os.environ.update(ONE_THREAD)  # Workers give the parallelism; idle thread pools only cost time.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show must not end a run.
     try:

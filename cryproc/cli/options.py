@@ -28,3 +28,8 @@ Cluster = Annotated[
         "--cluster", metavar="KIND", help="local, slurm, kubernetes, or a Dask scheduler's tcp:// or tls:// address."
     ),
 ]
+Out = Annotated[str, Option("--out", metavar="STORE", help="Where the results go: a folder or s3:// prefix.")]
+Method = Annotated[str | None, Option("--method", metavar="METHOD", help="lstm (the default), hmm or coro.")]
+Model = Annotated[str | None, Option("--model", metavar="PATH", help="Annotate with this stored model; train nothing.")]
+NoAdapt = Annotated[bool, Option("--no-adapt", help="Skip self-training.")]
+NoMeasures = Annotated[bool, Option("--no-measures", help="Skip the acoustic measures.")]

@@ -12,12 +12,12 @@ _OFF = "off"
 
 def serve(
     input: options.Input,
-    out: Annotated[str, Option(metavar="STORE", help="Where the results go: a folder or s3:// prefix.")],
+    out: options.Out,
     task: options.Tasks = None,
-    method: Annotated[str | None, Option(metavar="METHOD", help="lstm (the default), hmm or coro.")] = None,
-    model: Annotated[str | None, Option(metavar="PATH", help="Annotate with this stored model; train nothing.")] = None,
-    no_adapt: Annotated[bool, Option("--no-adapt", help="Skip self-training.")] = False,
-    no_measures: Annotated[bool, Option("--no-measures", help="Skip the acoustic measures.")] = False,
+    method: options.Method = None,
+    model: options.Model = None,
+    no_adapt: options.NoAdapt = False,
+    no_measures: options.NoMeasures = False,
     config: options.Config = None,
     workers: options.Workers = None,
     cluster: options.Cluster = "local",
