@@ -13,9 +13,9 @@ from cryproc.models.lstm.network import CRY, EXPIRATION, INSPIRATION, TRACKS, Ne
 from cryproc.models.lstm.rehearsal import Rehearsal, rehearsal
 from cryproc.timeline import UNANNOTATED
 
-_STEPS_PER_MINUTE = 12
+_STEPS_PER_MINUTE = 25
 _LEAST_STEPS, _MOST_STEPS = 15, 180
-_RATE = 4e-4
+_RATE = 6e-4
 _HELD_OUT_EVERY = 5
 _SHARES = (0.15, 0.4, 0.7, 1.0)
 _AS_GOOD = 1.05

@@ -15,6 +15,7 @@ _REMIXES = 40
 _LABELLED_WINDOWS = 150
 _SURE = 0.95
 _LEAST_GAIN = 0.1
+_CLEARLY_REMOVED = 0.01
 _MOST_LOST = 0.02
 _MOST_INVENTED = 0.003
 _MOST_LABELLED_LOSS = 0.002
@@ -70,10 +71,11 @@ class Guard:
 
 def objection(student: Marks, rival: Marks, teacher: Marks) -> str | None:
     """Why the student must not replace the rival, if there is a reason. The rival may be the teacher itself."""
-    if student.remix_error >= (1 - _LEAST_GAIN) * rival.remix_error:
+    removed = max(rival.invented - student.invented, 0)
+    if student.remix_error >= (1 if removed > _CLEARLY_REMOVED else 1 - _LEAST_GAIN) * rival.remix_error:
         return "it is hardly or no better at finding known cries mixed into the site's own sound"
     # Some "sure cries" beside a machine are the machine, so three false frames removed excuse one of them lost.
-    excused = max(rival.invented - student.invented, 0) / (3 * rival.marked) if rival.marked else 0
+    excused = removed / (3 * rival.marked) if rival.marked else 0
     if student.lost > rival.lost + _MOST_LOST + excused:
         return "it misses cries that were found with confidence before"
     if student.invented > rival.invented + _MOST_INVENTED or student.marked > _MOST_GROWTH * teacher.marked:

@@ -26,7 +26,7 @@ _LONG_ECHO_S = 1.3
 _LEAST_MACHINE_S = 5.0
 _MOST_COPIES = 12.0
 _LEAST_CRY_S = 15.0
-_NOTHING_TO_LEARN = 0.03
+_NOTHING_TO_LEARN = 0.06
 _STEPS_PER_MINUTE = 15
 _LEAST_STEPS, _MOST_STEPS = 80, 300
 _RATE, _BOLD_RATE = 2e-4, 6e-4
@@ -78,7 +78,7 @@ def self_train(
     guard = Guard(rng, held_out, rehearsal(seed + 1, hall_s), labelled, loudness=loudness, tracks=tracks)
     before = guard.examine(rival)
     record["before"] = asdict(before)
-    if before.remix_error < _NOTHING_TO_LEARN and not wary:
+    if before.remix_error < _NOTHING_TO_LEARN and not (wary or hall_s):
         return None, record | {"reason": "The site's sound gives the current model no trouble."}
 
     student = build(teacher.arrays(), teacher.device)
