@@ -44,9 +44,11 @@ class Recurrence:
 def recurrence(powers: Sequence[Floats], suspects: Sequence[NDArray[np.bool_]]) -> Recurrence:
     """Compare the `suspects` frames of stretches of mel power with each other."""
     masks = [suspect[::_POOLED] for suspect in suspects]
-    vectors = np.concatenate([_patches(power, mask) for power, mask in zip(powers, masks, strict=True)])
+    *cuts, total = np.cumsum([mask.sum() for mask in masks]).tolist()
+    vectors = np.empty((total, _FINE.shape[1] * _PATCH // 2), np.float32)
+    for power, mask, part in zip(powers, masks, np.split(vectors, cuts), strict=True):
+        part[:] = _patches(power, mask)
     likeness, copies = _likeness(vectors)
-    cuts = np.cumsum([mask.sum() for mask in masks])[:-1]
     likenesses = []
     for power, mask, values in zip(powers, masks, np.split(likeness, cuts), strict=True):
         columns = np.zeros(len(mask), np.float32)
