@@ -57,8 +57,9 @@ def objection(before: Showing, after: Showing) -> str | None:
     gains = np.subtract(after.f1, before.f1)
     if gains.min() < 0:
         return "The self-trained model did worse on labelled cries mixed into this site's background."
-    expected = max(after.moved_s / before.moved_s, 1) if before.moved_s else 1
-    if not _LEAST_MARKED_RATIO * before.site_s <= after.site_s <= _MOST_MARKED_RATIO * expected * before.site_s:
+    # The F scores did not fall, so a change on the moved audio is cries found or false alarms dropped.
+    least, most = sorted((after.moved_s / before.moved_s if before.moved_s else 1, 1))
+    if not _LEAST_MARKED_RATIO * least * before.site_s <= after.site_s <= _MOST_MARKED_RATIO * most * before.site_s:
         return "The self-trained model changed the amount of crying by too much to be trusted."
     were_missed = gains.mean() >= _GAIN_TO_MARK_MORE
     holds_cries = before.site_lead >= _LEAD_TO_MARK_MORE * before.moved_lead
