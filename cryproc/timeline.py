@@ -45,6 +45,20 @@ def runs(active: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
 
 
+def tidied(active: NDArray[np.bool_], *, longest_gap: int = 0, shortest_run: int = 0) -> NDArray[np.bool_]:
+    """A copy in which gaps of up to `longest_gap` frames are bridged, and then runs under `shortest_run` dropped.
+
+    >>> tidied(np.array([1, 0, 1, 0, 0, 1], bool), longest_gap=1, shortest_run=2).astype(int).tolist()
+    [1, 1, 1, 0, 0, 0]
+    """
+    kept = active.copy()
+    for start, stop in runs(kept).ravel()[1:-1].reshape(-1, 2).tolist():
+        kept[start:stop] = stop - start <= longest_gap
+    for start, stop in runs(kept).tolist():
+        kept[start:stop] = stop - start >= shortest_run
+    return kept
+
+
 def to_classes(
     intervals: Iterable[Interval | Segment], classes: Sequence[str], *, hop_s: float, start: int = 0, stop: int
 ) -> NDArray[np.int16]:

@@ -51,6 +51,8 @@ class Model(ABC):
     context_s: ClassVar[float] = 10.0
     bundled: ClassVar[str | None] = None
     """The folder under `cryproc/bundled` with the model that works without labels, if there is one."""
+    needs_bundled: ClassVar[bool] = False
+    """Whether `fit` can only refine that model, so that the method is tied to its feature settings."""
     adapts: ClassVar[bool] = False
     """Whether the method implements `adapt`."""
 

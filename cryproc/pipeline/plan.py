@@ -46,6 +46,8 @@ def _plan(task: str, method: str, given: SavedModel | None, settings: Settings) 
     model_type = model_class(task, method)
     bundled = None if given else SavedModel.bundled(task, method)
     mismatch = bundled.mismatch(settings) if bundled else None
+    if bundled and model_type.needs_bundled:
+        bundled.check(settings)
     section, features = getattr(settings, model_type.section), model_type.feature_set(settings)
     return Plan(task, method, model_type, section, features, given, None if mismatch else bundled, mismatch)
 

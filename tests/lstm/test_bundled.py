@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from cryproc.errors import UsageError
-from cryproc.models.lstm.network import TRACKS
+from cryproc.models.lstm.tracks import TRACKS
 from cryproc.settings import Settings
 from cryproc.store.models import SavedModel
 from cryproc.synth import adults, cry, machines

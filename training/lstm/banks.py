@@ -13,7 +13,7 @@ import soxr
 from cryproc.features.base import Floats
 from cryproc.features.cry import CryFeatures
 from cryproc.models.lstm import spectra
-from cryproc.models.lstm.network import TRACKS
+from cryproc.models.lstm.tracks import TRACKS
 from cryproc.settings.features import FeatureSettings
 from cryproc.synth import adults, animals, cry, machines, room
 from cryproc.synth.voice import arch, log_uniform, series

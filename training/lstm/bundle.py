@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cryproc
 from cryproc.models.lstm.model import LstmModel
-from cryproc.models.lstm.network import CRY, TRACKS
+from cryproc.models.lstm.tracks import CRY, TRACKS
 from cryproc.settings import Settings
 from cryproc.store.models import model_files
 from cryproc.tasks import BACKGROUND

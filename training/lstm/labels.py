@@ -7,7 +7,8 @@ import soundfile
 
 from cryproc.features.base import Floats
 from cryproc.models.lstm import spectra
-from cryproc.models.lstm.network import CRY, TRACKS, Network, probabilities
+from cryproc.models.lstm.network import Network, probabilities
+from cryproc.models.lstm.tracks import CRY, TRACKS
 from cryproc.timeline import to_classes, to_frame
 from training.lstm import corpus
 from training.lstm.banks import FEATURES, Bank

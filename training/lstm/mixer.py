@@ -6,7 +6,8 @@ import numpy as np
 
 from cryproc.features.base import Floats
 from cryproc.models.lstm import spectra
-from cryproc.models.lstm.network import BANDS, CRY, OVERLAP, SPEECH, TRACKS
+from cryproc.models.lstm.network import BANDS
+from cryproc.models.lstm.tracks import CRY, OVERLAP, SPEECH, TRACKS
 from cryproc.synth.voice import log_uniform
 from training.lstm.banks import FEATURES, Bank
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from cryproc.features.base import Floats
 from cryproc.models.base import Scores
 from cryproc.settings.lstm import LstmSettings
-from cryproc.timeline import Segment, runs, to_frame, to_segments
+from cryproc.timeline import Segment, runs, tidied, to_frame, to_segments
 
 _EVIDENCE_REACH_S = 4.0
 _PROMINENT_CONFIDENCE = 0.85
@@ -14,14 +14,6 @@ _PROMINENT_OVERLAP = 0.25
 """A prominent cry is one that the network is sure of, and whose mean `overlap` is at most this."""
 
 Mask = NDArray[np.bool_]
-
-
-def _without_short(active: Mask, least: int) -> Mask:
-    kept = active.copy()
-    found = runs(active)
-    for start, stop in found[found[:, 1] - found[:, 0] < least].tolist():
-        kept[start:stop] = False
-    return kept
 
 
 def _supported(probability: Floats, hop_s: float, chosen: LstmSettings) -> Mask:
@@ -37,10 +29,8 @@ def _supported(probability: Floats, hop_s: float, chosen: LstmSettings) -> Mask:
 
 
 def _crying(cry: Floats, hop_s: float, chosen: LstmSettings) -> Mask:
-    active = _supported(cry, hop_s, chosen)
-    for start, stop in runs(active).ravel()[1:-1].reshape(-1, 2).tolist():
-        active[start:stop] = stop - start < to_frame(chosen.least_pause_s, hop_s)
-    return _without_short(active, to_frame(chosen.least_cry_s, hop_s))
+    gap, least = to_frame(chosen.least_pause_s, hop_s) - 1, to_frame(chosen.least_cry_s, hop_s)
+    return tidied(_supported(cry, hop_s, chosen), longest_gap=gap, shortest_run=least)
 
 
 def _segments(active: Mask, scores: Scores, label: str, hop_s: float) -> list[Segment]:
@@ -60,12 +50,12 @@ def phases(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
     """The `exp_cry` and `insp_cry` segments, which never overlap, in order of time."""
     out, back = scores["exp_cry"], scores["insp_cry"]
     breathing, least = _supported(out + back, hop_s, chosen), to_frame(chosen.least_cry_s, hop_s)
-    inhaling = _without_short(breathing & (back > out), least)
-    exhaling = _without_short(breathing & ~inhaling, least)
+    inhaling = tidied(breathing & (back > out), shortest_run=least)
+    exhaling = tidied(breathing & ~inhaling, shortest_run=least)
     return sorted(_segments(exhaling, scores, "exp_cry", hop_s) + _segments(inhaling, scores, "insp_cry", hop_s))
 
 
 def expirations(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
     """The stretches inside `cries` that are more likely an expiration than an inspiration or a pause."""
     exhaling = _crying(scores["cry"], hop_s, chosen) & (scores["exp_cry"] > scores["cry"] / 2)
-    return _segments(_without_short(exhaling, to_frame(chosen.least_cry_s, hop_s)), scores, "exp_cry", hop_s)
+    return _segments(tidied(exhaling, shortest_run=to_frame(chosen.least_cry_s, hop_s)), scores, "exp_cry", hop_s)

@@ -9,8 +9,9 @@ from cryproc.errors import TrainingError
 from cryproc.models.base import Example
 from cryproc.models.lstm import spectra
 from cryproc.models.lstm.lessons import PIECE_FRAMES, Clip, Pool, cry_loudness, error, overlay, teach
-from cryproc.models.lstm.network import CRY, EXPIRATION, INSPIRATION, TRACKS, Network, build, probabilities
+from cryproc.models.lstm.network import Network, build, probabilities
 from cryproc.models.lstm.rehearsal import Rehearsal, rehearsal
+from cryproc.models.lstm.tracks import CRY, EXPIRATION, INSPIRATION, TRACKS
 from cryproc.timeline import UNANNOTATED
 
 _STEPS_PER_MINUTE = 25

@@ -7,9 +7,10 @@ import numpy as np
 
 from cryproc.models.lstm import spectra
 from cryproc.models.lstm.lessons import Pool, answers, error, overlay
-from cryproc.models.lstm.network import CRY, Network
+from cryproc.models.lstm.network import Network
 from cryproc.models.lstm.rehearsal import Rehearsal
 from cryproc.models.lstm.survey import Survey
+from cryproc.models.lstm.tracks import CRY
 
 _REMIXES = 40
 _LABELLED_WINDOWS = 150

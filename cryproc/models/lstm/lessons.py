@@ -9,7 +9,8 @@ import torch
 from cryproc.features.base import Floats
 from cryproc.models.lstm import spectra
 from cryproc.models.lstm.muon import Muon
-from cryproc.models.lstm.network import BANDS, CRY, OVERLAP, TRACKS, Network, loss, probabilities
+from cryproc.models.lstm.network import BANDS, Network, loss, probabilities
+from cryproc.models.lstm.tracks import CRY, OVERLAP, TRACKS
 
 WINDOW_FRAMES = 480
 PIECE_FRAMES = 2400

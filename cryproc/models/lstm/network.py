@@ -10,9 +10,8 @@ from torch.nn import functional
 
 from cryproc.features.base import Floats
 from cryproc.models.base import Arrays
+from cryproc.models.lstm.tracks import TRACKS
 
-TRACKS = ("cry", "exp_cry", "insp_cry", "overlap", "speech")
-CRY, EXPIRATION, INSPIRATION, OVERLAP, SPEECH = range(len(TRACKS))
 BANDS = 64
 BLOCK = 16
 """Frames over which levels are pooled (0.2 s). The network takes a whole number of blocks."""

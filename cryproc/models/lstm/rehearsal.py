@@ -9,7 +9,7 @@ from cryproc.features.base import Floats
 from cryproc.features.cry import CryFeatures
 from cryproc.models.lstm import spectra
 from cryproc.models.lstm.lessons import Clip, Pool
-from cryproc.models.lstm.network import OVERLAP, SPEECH, TRACKS
+from cryproc.models.lstm.tracks import OVERLAP, SPEECH, TRACKS
 from cryproc.settings.features import FeatureSettings
 from cryproc.synth import adults, animals, cry, machines, room
 from cryproc.timeline import to_classes

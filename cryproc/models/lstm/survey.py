@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from cryproc.features.base import Floats
 from cryproc.models.lstm import spectra
 from cryproc.models.lstm.lessons import Clip, Pool
-from cryproc.models.lstm.network import CRY
 from cryproc.models.lstm.recurrence import MACHINE_LIKENESS
+from cryproc.models.lstm.tracks import CRY
 from cryproc.timeline import runs
 
 _DOUBTFUL_LIKENESS = 0.45
