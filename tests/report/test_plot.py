@@ -114,7 +114,9 @@ def test_command_draws_odd_names_from_the_store_alone_on_disk_and_s3(ward, s3, t
     copy = shutil.copytree(ward, tmp_path / "store", ignore=shutil.ignore_patterns("tables", "results.zarr"))
     for store, out in ((copy, tmp_path / "new/disk.png"), (upload(copy, f"{s3}/store"), tmp_path / "s3.png")):
         with pytest.raises(SystemExit) as stopped:
-            dispatch(["plot", str(store), f"{ODD_SITE}/{ODD_NAME}", "--start", "1.5", "--end", "0:09", "--out", str(out)])
+            dispatch(
+                ["plot", str(store), f"{ODD_SITE}/{ODD_NAME}", "--start", "1.5", "--end", "0:09", "--out", str(out)]
+            )
         assert not stopped.value.code
     assert Image.open(out).width == 1320
     assert out.read_bytes() == (tmp_path / "new/disk.png").read_bytes()

@@ -8,23 +8,40 @@ from cryproc.models.base import Scores
 from cryproc.settings.lstm import LstmSettings
 from cryproc.timeline import Segment, runs, tidied, to_frame, to_segments
 
-_EVIDENCE_REACH_S = 4.0
+_EVIDENCE_REACH_S, _BOUT_REACH_S = 2.0, 6.0
+_FILLED = 0.9
+"""A cry that fills this much of a clip is kept, however short the clip is."""
+_LONE_MARGIN = 0.8
+"""Log-odds. Evidence nearby makes up for as much as 1."""
+_AMPLE_EVIDENCE = 3.0
+"""Log-odds over the threshold, summed over seconds."""
 _PROMINENT_CONFIDENCE = 0.85
 _PROMINENT_OVERLAP = 0.25
 """A prominent cry is one that the network is sure of, and whose mean `overlap` is at most this."""
 
 Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+def _around(values: NDArray[np.generic], starts: Indices, stops: Indices, reach: int) -> NDArray[np.float64]:
+    """The sum of the values in each span and within `reach` frames of it."""
+    totals = np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
+    return totals[np.minimum(stops + reach, len(values))] - totals[np.maximum(starts - reach, 0)]
 
 
 def _supported(probability: Floats, hop_s: float, chosen: LstmSettings) -> Mask:
-    """The frames over the threshold, less lone, faint calls: infants cry in bouts."""
-    bounded = np.clip(probability.astype(np.float64), 1e-3, 1 - 1e-3)
+    """The frames over the threshold, given that infants cry in bouts.
+
+    A frame far from any sure crying has to clear the threshold by a margin, and a lone, brief call is dropped.
+    """
+    bounded, frames = np.clip(probability.astype(np.float64), 1e-3, 1 - 1e-3), np.arange(len(probability))
     margin = np.log(bounded / (1 - bounded) * (1 - chosen.threshold) / chosen.threshold)
-    evidence = np.concatenate([[0], np.cumsum(np.maximum(margin, 0) * hop_s)])
-    active, reach = probability > chosen.threshold, to_frame(_EVIDENCE_REACH_S, hop_s)
-    for start, stop in runs(active).tolist():
-        nearby = evidence[min(stop + reach, len(active))] - evidence[max(start - reach, 0)]
-        active[start:stop] = nearby >= chosen.least_evidence
+    evidence = _around(np.maximum(margin, 0) * hop_s, frames, frames, to_frame(_EVIDENCE_REACH_S, hop_s))
+    active = margin + np.tanh(evidence / _AMPLE_EVIDENCE) > _LONE_MARGIN
+    found = runs(active)
+    crying_s = _around(active, found[:, 0], found[:, 1], to_frame(_BOUT_REACH_S, hop_s)) * hop_s
+    for start, stop in found[crying_s < min(chosen.least_bout_s, _FILLED * len(active) * hop_s)].tolist():
+        active[start:stop] = False
     return active
 
 
