@@ -1,6 +1,6 @@
 """Stores that releases wrote must open, whole, for ever.
 
-`released/format-1.tar.xz` holds two synthetic recordings of 12 s, run with `--task cry` and the bundled network, and
+`released/format-1.tar.xz` holds two synthetic recordings of 21 s, run with `--task cry` and the bundled network, and
 with `--task phases --method hmm`.
 """
 
@@ -35,7 +35,7 @@ def test_everything_in_it_reads(store):
     segments = opened.table("segments")
     assert len(segments) == sum(len(lab.read_text().splitlines()) for lab in store.glob("annotations/*/*/*.lab")) > 0
     assert xr.open_zarr(store / "results.zarr", group="segments").sizes["row"] == len(segments)
-    assert opened.table("sites").recorded_minutes.tolist() == [0.4]
+    assert opened.table("sites").recorded_minutes.tolist() == [0.7]
     assert opened.f0(segments.iloc[0]).median() == pytest.approx(segments.f0_median_hz[0], rel=0.02)
 
 
