@@ -44,7 +44,7 @@ def test_a_long_echo_is_measured(bouts, reverb_s, low_s, high_s):
     assert low_s < echo.reverberation_s([power_of(samples, rng) for samples in wet], HOP_S) < high_s
 
 
-BEFORE = Marks(remix_error=0.1, marked=0.2, lost=0.0, invented=0.0, labelled_error=0.08)
+BEFORE = Marks(remix_error=0.1, marked=0.2, lost=0.0, invented=0.0)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,6 @@ BEFORE = Marks(remix_error=0.1, marked=0.2, lost=0.0, invented=0.0, labelled_err
         ({"lost": 0.1}, "misses cries"),
         ({"invented": 0.01}, "background"),
         ({"marked": 0.3}, "background"),
-        ({"labelled_error": 0.09}, "labels"),
     ],
 )
 def test_the_guard_objects_to_each_kind_of_harm(change, why):

@@ -6,20 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from cryproc.models.lstm import spectra
-from cryproc.models.lstm.lessons import Pool, answers, error, overlay
+from cryproc.models.lstm.lessons import answers, error, overlay
 from cryproc.models.lstm.network import Network
 from cryproc.models.lstm.rehearsal import Rehearsal
 from cryproc.models.lstm.survey import Survey
 from cryproc.models.lstm.tracks import CRY
 
 _REMIXES = 40
-_LABELLED_WINDOWS = 150
 _SURE = 0.95
 _LEAST_GAIN = 0.1
 _CLEARLY_REMOVED = 0.01
 _MOST_LOST = 0.02
 _MOST_INVENTED = 0.003
-_MOST_LABELLED_LOSS = 0.002
 _MOST_GROWTH = 1.2
 
 
@@ -29,35 +27,26 @@ class Marks:
 
     `remix_error` is 1 - F1 where known cries are mixed into the site's cry-free sound. On the site's sound as it is,
     `marked` is the share marked as cry, `lost` the share of sure cries missed, and `invented` the share of sure
-    background marked. `labelled_error` is 1 - F1 on the site's labels, if it has any.
+    background marked.
     """
 
     remix_error: float
     marked: float
     lost: float
     invented: float
-    labelled_error: float | None
 
 
 class Guard:
     """A fixed examination, made from held-out stretches and from synthetic cries that training does not hear."""
 
     def __init__(
-        self,
-        rng: np.random.Generator,
-        held_out: Survey,
-        known: Rehearsal,
-        labelled: Pool,
-        *,
-        loudness: float,
-        tracks: Sequence[int],
+        self, rng: np.random.Generator, held_out: Survey, known: Rehearsal, *, loudness: float, tracks: Sequence[int]
     ) -> None:
         self._stretches, self._tracks = held_out.stretches.clips, list(tracks)
         cries = [known.cries.draw(rng).scaled(loudness) for _ in range(_REMIXES // 2)]
         cries += [held_out.cries.draw(rng) for _ in range(_REMIXES if held_out.cries else 0)]
         self._remixes = [overlay(rng, cry, held_out.other(rng).scaled(spectra.gain(rng, -3, 6))) for cry in cries]
         self._remixes += [held_out.other(rng) for _ in range(_REMIXES)]
-        self._labelled = [labelled.draw(rng) for _ in range(_LABELLED_WINDOWS if labelled else 0)]
 
     def examine(self, network: Network) -> Marks:
         found, targets = (tracks[:, CRY] for tracks in answers(network, self._stretches))
@@ -66,7 +55,6 @@ class Guard:
             marked=_share(found > 0.5),
             lost=_share(found[targets > _SURE] <= 0.5),
             invented=_share(found[targets == 0] > 0.5),
-            labelled_error=round(error(network, self._labelled, self._tracks), 4) if self._labelled else None,
         )
 
 
@@ -81,8 +69,6 @@ def objection(student: Marks, rival: Marks, teacher: Marks) -> str | None:
         return "it misses cries that were found with confidence before"
     if student.invented > rival.invented + _MOST_INVENTED or student.marked > _MOST_GROWTH * teacher.marked:
         return "it marks more of the site's background as cry"
-    if (student.labelled_error or 0) > (rival.labelled_error or 0) + _MOST_LABELLED_LOSS:
-        return "it agrees less with the site's labels"
     return None
 
 

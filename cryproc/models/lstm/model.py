@@ -66,7 +66,6 @@ class LstmModel(Model):
     def adapt(
         self, sample: Sequence[Frames], *, labelled: Sequence[Example], rival: Self | None, settings: Settings
     ) -> Adaptation:
-        from cryproc.models.lstm.fine_tuning import labelled_clips
         from cryproc.models.lstm.network import one_thread
         from cryproc.models.lstm.self_training import self_train
 
@@ -76,7 +75,6 @@ class LstmModel(Model):
                 teacher,
                 rival._network(settings) if rival else teacher,
                 sample,
-                labelled_clips(teacher, labelled, self.classes),
                 tracks=_tracks(self.task),
                 seed=settings.training.seed,
             )

@@ -13,7 +13,7 @@ import numpy as np
 from cryproc.features.base import Floats, Frames
 from cryproc.models.lstm import echo, spectra
 from cryproc.models.lstm.guard import Guard, objection
-from cryproc.models.lstm.lessons import PIECE_FRAMES, Clip, Pool, cry_loudness, overlay, teach
+from cryproc.models.lstm.lessons import PIECE_FRAMES, Clip, cry_loudness, overlay, teach
 from cryproc.models.lstm.network import Network, build, probabilities
 from cryproc.models.lstm.recurrence import MACHINE_LIKENESS, recurrence
 from cryproc.models.lstm.rehearsal import Rehearsal, rehearsal
@@ -34,7 +34,7 @@ _RATE, _BOLD_RATE = 2e-4, 6e-4
 
 
 def self_train(
-    teacher: Network, rival: Network, sample: Sequence[Frames], labelled: Pool, *, tracks: Sequence[int], seed: int
+    teacher: Network, rival: Network, sample: Sequence[Frames], *, tracks: Sequence[int], seed: int
 ) -> tuple[Network | None, dict[str, Any]]:
     """A student that the guard prefers to `rival` on the task's `tracks`, or None, and the record of the decision."""
     rng = np.random.default_rng(seed)
@@ -75,7 +75,7 @@ def self_train(
         return None, record | {"reason": "The sample holds too little clear crying to learn from."}
 
     loudness = cry_loudness(site.cries.clips)
-    guard = Guard(rng, held_out, rehearsal(seed + 1, hall_s), labelled, loudness=loudness, tracks=tracks)
+    guard = Guard(rng, held_out, rehearsal(seed + 1, hall_s), loudness=loudness, tracks=tracks)
     before = guard.examine(rival)
     record["before"] = asdict(before)
     if before.remix_error < _NOTHING_TO_LEARN and not (wary or hall_s):
@@ -83,7 +83,7 @@ def self_train(
 
     student = build(teacher.arrays(), teacher.device)
     steps = int(np.clip(_STEPS_PER_MINUTE * minutes, _LEAST_STEPS, _MOST_STEPS))
-    lesson = partial(_lesson, rng, rehearsal(seed, hall_s), labelled, loudness)
+    lesson = partial(_lesson, rng, rehearsal(seed, hall_s), loudness)
     rate = _BOLD_RATE if wary or hall_s else _RATE
     if wary:
         # Once the student knows the machines, it can tell the cries that sound beside them.
@@ -110,12 +110,10 @@ def _stretches(rng: np.random.Generator, sample: Sequence[Frames]) -> list[Float
     return [spectra.to_power(piece["log_mel"]) for piece in pieces[: np.searchsorted(ends_s, _MOST_S, "right")]]
 
 
-def _lesson(rng: np.random.Generator, known: Rehearsal, labelled: Pool, loudness: float, site: Survey) -> Clip:
+def _lesson(rng: np.random.Generator, known: Rehearsal, loudness: float, site: Survey) -> Clip:
     """One training window."""
     choice = rng.random()
-    if labelled and rng.random() < 0.4:
-        window = labelled.draw(rng)
-    elif choice < 0.25:
+    if choice < 0.25:
         window = site.stretches.draw(rng)
     elif choice < 0.3:
         window = overlay(rng, known.others.draw(rng).scaled(loudness * spectra.gain(rng, -12, 0)), site.other(rng))
