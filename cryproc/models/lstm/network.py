@@ -44,8 +44,8 @@ def relative_levels(log_mel: Tensor) -> Tensor:
     peak = functional.avg_pool1d(peak.mT, 5, 1, 2, count_include_pad=False).mT[..., None]
     blocks = torch.maximum(blocks, peak - _RANGE_DB)
     floor = -highest_nearby(-blocks.mean(2))[:, :, None]
-    levels = blocks.new_empty((*blocks.shape, 2))
-    levels[..., 0], levels[..., 1] = blocks - (peak - 40), blocks - (floor + 10)
+    # The parts of a complex number lie side by side, which is the layout that the convolutions are fastest on.
+    levels = torch.view_as_real(torch.complex(blocks - (peak - 40), blocks.sub_(floor + 10)))
     return levels.mul_(1 / 15).flatten(1, 2).permute(0, 3, 1, 2)
 
 
