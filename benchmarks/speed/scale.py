@@ -5,8 +5,10 @@ from pathlib import Path
 
 import cryproc
 from benchmarks.speed.inputs import Inputs
-from benchmarks.speed.timing import last_record, shell
+from benchmarks.speed.timing import last_record, shell, wall_s
+from cryproc.execution.executor import Executor
 from cryproc.io.location import Location
+from cryproc.settings.cluster import ClusterSettings
 from cryproc.store.files import Files
 from cryproc.store.layout import Name
 from cryproc.store.ledger import SOURCES, writing
@@ -16,6 +18,12 @@ _SITES = 10
 
 
 def scale(inputs: Inputs) -> Iterator[tuple[str, str]]:
+    with Executor(settings=ClusterSettings()) as executor:
+        list(executor.map(abs, range(10)))
+        yield "Empty jobs through Dask", f"{1000 / wall_s(lambda: list(executor.map(abs, range(1000)))):.0f} a second"
+    cryproc.run(inputs.night(1), store := inputs.fresh(), adapt=False, workers=0)
+    sizes = [entry.size for entry in Location.parse(store).walk() if "/night." in entry.name]
+    yield "Stored for 1 h", f"{len(sizes)} files, {sum(sizes) / 1e6:.0f} MB"
     for hours in (100, 1000):
         cohort, store = inputs.night(1), inputs.fresh()
         cryproc.run(cohort, store, adapt=False, workers=0)
