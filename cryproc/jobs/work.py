@@ -16,7 +16,6 @@ from cryproc.store.files import Files
 from cryproc.store.layout import Name
 from cryproc.store.ledger import Receipt
 
-_MOST_PARTS_UNSHARED = 2
 log = logging.getLogger(__name__)
 
 
@@ -51,11 +50,15 @@ class Work(ABC):
 
 @dataclass(frozen=True)
 class Piece:
-    """All of a work, if it proves short; or some of its `parts`; or, given their `results`, its finish."""
+    """All of a work; or some of its `parts`; or, given their `results`, its finish.
+
+    A work that is to be `shared` is only begun, unless it proves to have a single part.
+    """
 
     work: Work
     parts: range | None = None
     results: Sequence[Any] | None = None
+    shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Done:
 
 @dataclass(frozen=True)
 class Long:
-    """The work has begun and has too many parts for one worker."""
+    """The work has begun and its parts are to be shared out."""
 
     parts: int
 
@@ -110,7 +113,7 @@ def _run(work: Work, piece: Piece) -> Outcome:
     if piece.parts is not None:
         return Partly([work.part(index) for index in piece.parts])
     parts = work.begin()
-    if parts > _MOST_PARTS_UNSHARED:
+    if piece.shared and parts > 1:
         return Long(parts)
     return Done(work.finish([work.part(index) for index in range(parts)]))
 

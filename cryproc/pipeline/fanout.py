@@ -12,13 +12,12 @@ from cryproc.pipeline.context import Run
 from cryproc.pipeline.stages import by_site
 from cryproc.store.layout import Name
 from cryproc.store.ledger import Receipt
-from cryproc.store.series import CHUNK_S
 
 _OVERHEAD_S = 10
 """Opening a recording and committing its output cost about as much as this much audio."""
-_JOB_S = (120, 1800)
+_JOB_S = (120, 4 * 3600)
 """The least and most audio in a job: enough to hide a round trip, and little enough to lose to a walltime."""
-_JOBS_PER_SLOT = 8
+_JOBS_PER_SLOT = 16
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class _Fanout:
                 if filled_s >= self.job_s:
                     self.queue.append([])
                     filled_s = 0
-                self.queue[-1].append(Piece(demand.work))
+                self.queue[-1].append(Piece(demand.work, shared=demand.work.cost_s > 2 * self.job_s))
                 filled_s += demand.work.cost_s + _OVERHEAD_S
         while self.queue:  # Results add jobs, perhaps after the executor has seen the queue empty.
             for batch, outcomes in self.run.executor.map(run_batch, self._drain(), light=light):
@@ -89,7 +88,7 @@ class _Fanout:
             return
         if isinstance(outcome, Long):
             self.parts[name] = outcome.parts, {}
-            size = max(min(round(self.job_s / CHUNK_S), outcome.parts // self.run.executor.slots), 1)
+            size = max(round(outcome.parts * self.job_s / work.cost_s), 1)
             shares = (range(outcome.parts)[first : first + size] for first in range(0, outcome.parts, size))
             self.queue.extendleft(reversed([[Piece(work, share)] for share in shares]))
         elif isinstance(outcome, Partly):
