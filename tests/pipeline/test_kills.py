@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.cohorts import differences
 from tests.support.killing import Trial
 
 
@@ -18,8 +19,13 @@ def test_a_run_killed_again_and_again_ends_as_a_clean_one(trial, tmp_path):
     trial.finish(tmp_path)
 
 
-def test_a_run_on_s3_survives_a_killed_worker_and_resumes_after_an_outage(trial, s3, minio):
+def test_a_run_survives_a_killed_worker(trial, tmp_path):
+    trial.interrupt(tmp_path, "worker", 0.02 * trial.files)
+    assert trial.blows["worker"] == 1
+    assert differences(tmp_path, trial.clean) == []
+
+
+def test_a_run_on_s3_resumes_after_an_outage(trial, s3, minio):
     trial.interrupt(f"{s3}/store", "minio", 0.05 * trial.files, minio)
-    trial.interrupt(f"{s3}/store", "worker", 0.2 * trial.files)
-    assert (trial.blows["minio"], trial.blows["worker"]) == (1, 1)
+    assert trial.blows["minio"] == 1
     trial.finish(f"{s3}/store")
