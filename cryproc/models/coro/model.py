@@ -89,7 +89,7 @@ class CoroModel(Model):
 
             probability = self_train(windows, is_cry, chosen, rng)
         nearest = np.minimum(np.arange(len(frames)) // shift, len(windows) - 1)
-        tracks = probability, is_cry, np.clip(ratios, -1000, 1000)
+        tracks: list[np.ndarray] = [probability, is_cry, np.clip(ratios, -1000, 1000)]
         return {name: track[nearest].astype(np.float32) for name, track in zip(_TRACKS, tracks, strict=True)}
 
     def decode(self, scores: Scores, hop_s: float, settings: Settings) -> list[Segment]:
