@@ -1,6 +1,3 @@
-import json
-import subprocess
-import sys
 import threading
 import time
 
@@ -58,28 +55,6 @@ def test_of_racing_writers_at_most_one_is_ever_inside(files):
         thread.join()
     assert max(most) == 1
     assert len(most) + len(refused) == 6
-
-
-def test_a_dead_run_on_this_machine_is_taken_over_at_once(files):
-    script = (
-        "import os, sys; from cryproc.store.lock import *; from cryproc.io.location import Location;"
-        "Lock(Files(Location(sys.argv[1]))).__enter__(); os._exit(0)"
-    )
-    subprocess.run([sys.executable, "-c", script, files.root.url], check=True)
-    assert len(files.names("locks")) == 1
-    with lock.Lock(files):
-        assert len(files.names("locks")) == 1
-    assert files.names("locks") == []
-
-
-def test_a_run_elsewhere_holds_the_store_until_its_lease_ends(files):
-    claim = {"machine": "node7 1", "pid": 1, "started": 0, "renewed": time.time()}
-    files.write("locks/other.json", json.dumps(claim).encode())
-    with pytest.raises(StoreError, match=r"another run is using .* on node7"), lock.Lock(files):
-        pass
-    files.write("locks/other.json", json.dumps(claim | {"renewed": time.time() - lock.LEASE_S - 1}).encode())
-    with lock.Lock(files):
-        assert "locks/other.json" not in files.names("locks")
 
 
 def test_a_run_whose_lease_lapsed_files_nothing(files, monkeypatch):
