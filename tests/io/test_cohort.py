@@ -174,7 +174,20 @@ def test_a_manifest_from_a_spreadsheet_gives_the_same_cohort(manifest, content):
 @pytest.mark.parametrize(
     ("cell", "other", "expected"),
     [
-        ("2024-02-01T13:30:00+01:00", "", "2024-02-01T13:30:00+01:00"),
+        ("2024-02-01T13:30:00+01:00", "", "2024-02-01T13:30:00"),
+        ("2024-02-01 13:30 UTC+1", "", "2024-02-01T13:30:00"),
+        ("2024-02-01 13:30:00 -05:00", "", "2024-02-01T13:30:00"),
+        ("2024-02-01_13-30-00", "", "2024-02-01T13:30:00"),
+        ("2024-02-01T13-10-00", "", "2024-02-01T13:10:00"),
+        ("2024_02_01_10_11_12", "", "2024-02-01T10:11:12"),
+        ("2024.02.01 10.11.12", "", "2024-02-01T10:11:12"),
+        ("1.2.2024 13.30", "", "2024-02-01T13:30:00"),
+        ("01 02 2024 13:30", "25 02 2024", "2024-02-01T13:30:00"),
+        ("13:30 02_01_2024", "02_25_2024", "2024-02-01T13:30:00"),
+        ("01-Feb-2024_13-30-00", "", "2024-02-01T13:30:00"),
+        ("1 Feb 2024 10 pm", "", "2024-02-01T22:00:00"),
+        ("Feb 1 24 13:30", "", "2024-02-01T13:30:00"),
+        ("2024-02-01 13:30:00.250", "", "2024-02-01T13:30:00.250000"),
         ("2024/02/01 13:30 CET", "", "2024-02-01T13:30:00"),
         ("01.02.2024 13:30", "", "2024-02-01T13:30:00"),
         ("Feb 1, 2024 1:30 PM", "", "2024-02-01T13:30:00"),
@@ -186,6 +199,17 @@ def test_a_manifest_from_a_spreadsheet_gives_the_same_cohort(manifest, content):
 )
 def test_spellings_of_dates(manifest, cell, other, expected):
     assert manifest(f"path;start_time\nnorth/a.wav;{cell}\nnorth/b.wav;{other}").recordings[0].start_time == expected
+
+
+@pytest.mark.parametrize("cell", ["240201", "240201_133000", "010224", "01 02 2024", "01_02_2024 13:30", "01022024"])
+def test_a_date_whose_order_is_unclear_is_refused(manifest, cell):
+    with pytest.raises(InputProblems, match="write it as 2024-02-01"):
+        manifest(f"path;start_time\nnorth/a.wav;{cell}")
+
+
+def test_a_recorders_time_stamps_do_not_decide_the_order_of_other_dates(manifest):
+    with pytest.raises(InputProblems, match="day or the month first"):
+        manifest("path;start_time\nnorth/a.wav;2/1/24\nnorth/b.wav;2024-02-01_13-10-00")
 
 
 def test_all_problems_of_a_manifest_are_listed_at_once(manifest):
