@@ -59,6 +59,11 @@ def test_whole_seconds_are_not_htk_units(read):
     assert read("50000 57000 cry").intervals == [(50000, 57000, "cry")]
 
 
+def test_sample_numbers_are_not_htk_units(read):
+    assert "are the times in seconds" in check_against_audio(read("48123 240456 cry"), 10)[0]
+    assert read("1000000 1500000 s").intervals == [(0.1, 0.15, "s")]
+
+
 def test_points_are_counted_and_unnamed_regions_kept(read):
     labels = read("4\t7\t\n3\t3\tcry\n\\\t100\t200\n1\t2\tcry\n", "a.txt")
     assert (labels.intervals, labels.lines, labels.points) == ([(1, 2, "cry"), (4, 7, "unnamed")], [4, 1], 1)
@@ -103,9 +108,10 @@ def test_notes_are_not_labels(read, content):
         read(content, "a.txt")
 
 
-def test_utf_16_without_a_mark_names_the_fix(read):
-    with pytest.raises(InputProblems, match="save it as UTF-8"):
-        read(CLEAN.encode("utf-16-le"))
+@pytest.mark.parametrize("content", [CLEAN.encode("utf-16-le"), bytes(100)])
+def test_a_file_of_zero_bytes_or_unmarked_utf_16_is_not_taken_for_empty(read, content):
+    with pytest.raises(InputProblems, match="line 1"):
+        read(content)
 
 
 def test_a_typing_error_does_not_turn_labels_into_notes(read):

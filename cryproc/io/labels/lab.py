@@ -106,5 +106,10 @@ def _name(row: re.Match[str]) -> str:
 
 
 def _in_htk_units(marks: list[Mark]) -> bool:
-    """Whole numbers of 100 ns. As seconds, a typical label would last for more than a day."""
-    return bool(marks) and statistics.median(abs(mark.end_s - mark.start_s) for mark in marks) >= _HTK_PER_S / 100
+    """Whole numbers of 100 ns. As seconds, a typical label would last for more than a day.
+
+    Labels as short as phones count only on a grid of milliseconds, or they could be cries counted in samples.
+    """
+    on_grid = all(time % (_HTK_PER_S / 1000) == 0 for mark in marks for time in mark[:2])
+    shortest = _HTK_PER_S * (0.01 if on_grid else 0.1)
+    return bool(marks) and statistics.median(abs(mark.end_s - mark.start_s) for mark in marks) >= shortest
