@@ -3,6 +3,7 @@
 Intervals are half-open. Frame `i` stands for `[i * hop_s, (i + 1) * hop_s)`.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -34,6 +35,21 @@ class Segment(NamedTuple):
 def to_frame(time_s: float, hop_s: float) -> int:
     """The frame boundary nearest to a time."""
     return round(time_s * (1 / hop_s))
+
+
+def merged(spans: Iterable[Sequence[float]], limit_s: float = math.inf) -> list[tuple[float, float]]:
+    """Sorted spans without overlap, cut off at `limit_s`.
+
+    >>> merged([(2, 4), (0, 2), (5, 9)], 8)
+    [(0, 4), (5, 8)]
+    """
+    result: list[tuple[float, float]] = []
+    for start_s, end_s in sorted((start_s, min(end_s, limit_s)) for start_s, end_s in spans if start_s < limit_s):
+        if result and start_s <= result[-1][1]:
+            result[-1] = result[-1][0], max(result[-1][1], end_s)
+        else:
+            result.append((start_s, end_s))
+    return result
 
 
 def runs(active: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from cryproc.io.cohort import Recording
 from cryproc.jobs.train import Reference
 from cryproc.metrics.events import Span, by_span
-from cryproc.pipeline.references import merged
 from cryproc.pipeline.sampling import labelled_sample
 from cryproc.store.layout import Name, digest
 from cryproc.store.ledger import Receipt
+from cryproc.timeline import merged
 
 MOST_RECORDINGS = 1000
 _MOST_BYTES = 20 << 30

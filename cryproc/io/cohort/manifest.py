@@ -15,6 +15,7 @@ from cryproc.io.cohort.table import Row, read_rows
 from cryproc.io.location import Entry, Location
 from cryproc.io.numbers import decimal_marks
 from cryproc.settings.s3 import S3Settings
+from cryproc.timeline import merged
 
 _SPAN_COLUMNS = ("annotated_start_s", "annotated_end_s")
 _SPAN_WORDS = r"(annot[a-z]*|span|label[a-z]*|range)"
@@ -38,7 +39,7 @@ def read_manifest(manifest: Location, s3: S3Settings) -> Cohort:
             line, earlier = recordings.setdefault(recording.audio.url, (row.line, recording))
             if earlier is not recording:
                 faults = [f"line {line} gives the same file another {name}" for name in _conflicts(earlier, recording)]
-                recordings[recording.audio.url] = line, _merged(earlier, recording)
+                recordings[recording.audio.url] = line, _combined(earlier, recording)
         problems += [(row.line, fault) for fault in faults]
     if problems:
         raise InputProblems(f"{manifest}, line {line}: {problem}" for line, problem in sorted(problems))
@@ -153,19 +154,13 @@ def _conflicts(one: Recording, other: Recording) -> list[str]:
     return [name for name, (first, second) in pairs.items() if first and second and first != second]
 
 
-def _merged(one: Recording, other: Recording) -> Recording:
-    spans: list[tuple[float, float]] = []
-    for start_s, end_s in sorted((one.spans or ()) + (other.spans or ())):
-        if spans and start_s <= spans[-1][1]:
-            spans[-1] = spans[-1][0], max(end_s, spans[-1][1])
-        else:
-            spans.append((start_s, end_s))
+def _combined(one: Recording, other: Recording) -> Recording:
     return replace(
         one,
         labels=tuple(dict.fromkeys(one.labels + other.labels)),
         infant=one.infant or other.infant,
         start_time=one.start_time or other.start_time,
-        spans=tuple(spans) or None,
+        spans=tuple(merged((one.spans or ()) + (other.spans or ()))) or None,
         covariates={name: value or other.covariates[name] for name, value in one.covariates.items()},
     )
 
