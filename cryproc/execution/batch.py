@@ -31,7 +31,7 @@ T = TypeVar("T")
 _DEFAULT_SLOTS = 16
 _GB_PER_CORE = 2
 _POLL_S = 3
-_AFTER_REFUSAL_S = 300
+_AFTER_REFUSAL_S = 60
 _MOST_SUBMITTED_AT_ONCE = 20
 _MOST_FAILED_STARTS = 3
 _log = logging.getLogger(__name__)
@@ -52,6 +52,8 @@ class BatchCluster(Cluster):
         self._joined: dict[str, bool] = {}
         """The allocations that have not ended, and whether any of their workers has connected."""
         self._failed_starts = 0
+        self._accepted = False
+        self._refusal: ClusterError | None = None
         self._polled_at = self._refused_until = -math.inf
         self._needed_at = time.monotonic()
 
@@ -113,27 +115,38 @@ class BatchCluster(Cluster):
             await self._grow(min(-spare, _MOST_SUBMITTED_AT_ONCE))
         elif now - self._needed_at > self.settings.idle_s:
             waiting_first = sorted((name for name in self._joined if not busy.get(name)), key=self._joined.__getitem__)
-            for name in waiting_first[:spare]:
-                await self._ask(self.release, name)
-                del self._joined[name]
+            await self._shrink(waiting_first[:spare])
 
     async def why_no_workers(self) -> str:
+        if self._refusal and not self._joined:
+            return str(self._refusal)
         why = await self._ask(self.explain)
         return f"{why}\nWorkers must reach {self._scheduler.address}; the setting cluster.interface changes that."
 
     async def _grow(self, count: int) -> None:
-        if self._joined and time.monotonic() < self._refused_until:
+        """A queue that has accepted one allocation has a quota or is busy if it refuses the next."""
+        if time.monotonic() < self._refused_until:
             return
         for _ in range(count):
             try:
                 name = await self._ask(self.submit)
             except ClusterError as error:
-                if not self._joined:
+                if not self._accepted:
                     raise
-                _log.warning("going on with fewer workers for now: %s", error)  # A quota, or a busy controller.
-                self._refused_until = time.monotonic() + _AFTER_REFUSAL_S
+                _log.log(logging.INFO if self._refusal else logging.WARNING, "fewer workers for now: %s", error)
+                self._refusal, self._refused_until = error, time.monotonic() + _AFTER_REFUSAL_S
                 return
-            self._joined[name] = False
+            self._joined[name], self._accepted, self._refusal = False, True, None
+
+    async def _shrink(self, names: list[str]) -> None:
+        for name in names:
+            try:
+                await self._ask(self.release, name)
+            except ClusterError as error:
+                _log.info("the queue did not take %s back: %s", name, error)
+                self._needed_at = time.monotonic()
+                return
+            del self._joined[name]
 
     async def _forget_ended(self) -> None:
         if not self._joined:

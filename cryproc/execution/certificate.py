@@ -26,7 +26,7 @@ def write_certificate(folder: Path) -> Path:
         public_key=key.public_key(),
         serial_number=x509.random_serial_number(),
         not_valid_before=now - timedelta(days=1),  # Dask's own start now, which shuts out a node whose clock is slow.
-        not_valid_after=now + timedelta(days=365),
+        not_valid_after=now + timedelta(days=3650),  # The Compose deployment keeps its one.
     ).sign(key, hashes.SHA256())
     pem = serialization.Encoding.PEM
     path = folder / FILE_NAME

@@ -16,6 +16,11 @@ from cryproc.settings.cluster import ClusterSettings
 
 _LONGEST_NOTICE_S = 900
 _ANSWER_S = 120
+_MEDDLING = (
+    *(f"SBATCH_{option}" for option in ("JOB_NAME", "EXPORT", "WAIT", "TIMELIMIT", "MEM_PER_")),
+    *("SLURM_MEM_", "SQUEUE_", "SCANCEL_"),
+)
+"""The starts of variables that would override the script, filter the queue, or ask for confirmation."""
 _WRITE_SCRIPT = """
 import json, sys
 from dask_jobqueue.slurm import SLURMJob
@@ -54,8 +59,6 @@ class SlurmCluster(BatchCluster):
             "scheduler": address,
             "name": "$SLURM_JOB_ID",
             "job_name": self.name,
-            "queue": slurm.partition,
-            "account": slurm.account,
             "cores": self.cores,
             "processes": self.cores,
             "memory": self.memory_bytes,
@@ -70,11 +73,16 @@ class SlurmCluster(BatchCluster):
 
     def submit(self) -> str:
         log = f"{str(self._folder).replace('%', '%%')}/%j.log"
-        answer = _output("sbatch", "--parsable", f"--output={log}", f"--error={log}", stdin=f"{self._script}\n")
+        slurm = self.settings.slurm
+        options = {"output": log, "error": log, "partition": slurm.partition, "account": slurm.account}
+        # Only the command line goes before SBATCH_ACCOUNT and its like, which go before the script.
+        given = [f"--{option}={value}" for option, value in options.items() if value]
+        answer = _output("sbatch", "--parsable", *given, stdin=f"{self._script}\n")
         return answer.splitlines()[-1].partition(";")[0]
 
     def alive(self) -> set[str]:
-        return set(self._queue("%i").split())
+        """A job on a failed node can stay COMPLETING for hours."""
+        return {line.split()[0] for line in self._queue("%i %T").splitlines() if not line.endswith("COMPLETING")}
 
     def release(self, name: str) -> None:
         _output("scancel", "--quiet", name)
@@ -95,9 +103,8 @@ class SlurmCluster(BatchCluster):
 
 
 def _output(*command: str, stdin: str = "") -> str:
-    """A command's output. These variables would override the script, filter the queue, or ask for confirmation."""
-    ours = ("SBATCH_JOB_NAME", "SBATCH_EXPORT", "SBATCH_WAIT", "SBATCH_TIMELIMIT", "SQUEUE_", "SCANCEL_", "SLURM_MEM_")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    """A command's output."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_MEDDLING)}
     try:
         done = subprocess.run(
             command, input=stdin, capture_output=True, text=True, env=environment, timeout=_ANSWER_S, process_group=0

@@ -40,6 +40,8 @@ def assert_nothing_left(folder):
 
 def test_jobs_follow_the_settings_and_the_demand(folder, tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
+    for name, value in {"PARTITION": "closed", "ACCOUNT": "other", "MEM_PER_NODE": "1G"}.items():
+        monkeypatch.setenv(f"SBATCH_{name}", value)  # As in many a login script.
     chosen = settings(folder, idle_s=0.5, cores=2, memory_gb=3, partition="debug", account="ward", walltime="00:30:00")
     with ThreadPoolExecutor() as threads, Executor("slurm", workers=4, settings=chosen) as executor:
         busy = threads.submit(lambda: list(executor.map(hold, [tmp_path] * 3)))
