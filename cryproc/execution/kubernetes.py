@@ -8,7 +8,9 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
-from cryproc.errors import ClusterError, UsageError
+from pydantic import ValidationError
+
+from cryproc.errors import ClusterError, InputProblems, UsageError
 from cryproc.execution.batch import BatchCluster
 from cryproc.execution.cluster import private_folder
 from cryproc.execution.pods import RUN_LABEL, Manifest, pod_template, worker_job
@@ -51,7 +53,14 @@ class KubernetesCluster(BatchCluster):
         name = f"{self.name}-{next(self._numbers)}"
         size = {"cores": self.cores, "memory_bytes": self.memory_bytes}
         job = worker_job(self._template, self._metadata(name), address=self._address, **size)
-        self._call(self._batch.create_namespaced_job, body=job)
+        try:
+            self._call(self._batch.create_namespaced_job, body=job)
+        except ValidationError as error:  # The client's own text quotes the values, which may be keys.
+            fields = {".".join(map(str, problem["loc"])): problem["msg"] for problem in error.errors()}
+            raise InputProblems(
+                f"cluster.kubernetes.pod_template: {field.removeprefix('body.spec.template.')}: {why}"
+                for field, why in fields.items()
+            ) from None
         return name
 
     def alive(self) -> set[str]:

@@ -50,8 +50,10 @@ def worker_job(template: Manifest, metadata: Manifest, *, address: str, cores: i
     worker["args"] = [address, "--name", metadata["name"], "--processes", str(cores)]
     worker["args"] += ["--certificate", f"{_CERTIFICATE_FOLDER}/{FILE_NAME}"]
     worker["terminationMessagePolicy"] = "FallbackToLogsOnError"
-    for bound in ("requests", "limits"):
-        worker.setdefault("resources", {}).setdefault(bound, {}).update(cpu=str(cores), memory=str(memory_bytes))
+    resources = worker["resources"] = worker.get("resources") or {}
+    for bound in ("requests", "limits"):  # kubectl takes a number for a quantity; the Python client only text.
+        amounts = (resources.get(bound) or {}) | {"cpu": cores, "memory": memory_bytes}
+        resources[bound] = {resource: str(amount) for resource, amount in amounts.items()}
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",

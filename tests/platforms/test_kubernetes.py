@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cryproc.errors import ClusterError
+from cryproc.errors import ClusterError, UsageError
 from cryproc.execution.executor import Executor
 from cryproc.io.location import Location
 from cryproc.settings.cluster import ClusterSettings
@@ -126,3 +126,18 @@ def test_a_cluster_that_delivers_no_workers_says_why(outside, changes, message):
         pytest.raises(ClusterError, match=message),
     ):
         list(executor.map(abs, [1, 2]))
+
+
+@pytest.mark.parametrize(
+    ("worker", "error", "message"),
+    [
+        ("resources: {limits: {nvidia.com/gpu: 1}}", ClusterError, "A pod is Pending"),
+        ("resources: ", ClusterError, "A pod is Pending"),
+        ("env: [{name: KEY, value: 12345678}]", UsageError, r"env\.0\.value: Input should be a valid string$"),
+    ],
+)
+def test_a_template_is_taken_as_kubectl_would_or_refused_without_quoting_it(outside, tmp_path, worker, error, message):
+    (tmp_path / "pod.yaml").write_text(f"spec:\n  containers:\n    - {worker}\n")
+    settings = outside(wait_s=5, pod_template=str(tmp_path / "pod.yaml"))
+    with Executor("kubernetes", workers=1, settings=settings) as executor, pytest.raises(error, match=message):
+        list(executor.map(abs, [1]))
