@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+import numba
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from cryproc.features import mel, normalisation, yin
 from cryproc.features.base import FeatureSet, Floats, Sums, Variable
@@ -12,7 +13,8 @@ from cryproc.settings.features import FeatureSettings
 
 FLOOR_DB = -140.0
 """The level of digital silence. It is fixed, so that no value depends on the rest of the recording."""
-_BLOCK_FRAMES = 128
+_FLOOR_POWER = np.float32(10 ** (FLOOR_DB / 10))
+_BLOCK_FRAMES = 96
 """Frames transformed at once: few enough to stay in the processor's cache."""
 
 
@@ -43,8 +45,9 @@ class CryFeatures(FeatureSet):
             for edges in (stored_edges, cepstral_edges)
         )
         filters = np.vstack([stored, cepstral, cepstral.sum(axis=0)])
-        self._bins = int(np.flatnonzero(filters.any(axis=0))[-1]) + 1
-        self._filters = filters[:, : self._bins].T * np.float32(2 / (self._fft_size * np.sum(self._window**2)))
+        self._bands = len(filters)
+        self._taps = np.argwhere(filters).astype(np.uint32)
+        self._weights = filters[filters != 0] * np.float32(2 / (self._fft_size * np.sum(self._window**2)))
         basis = mel.cosines(np.arange(chosen.mfccs), chosen.mfcc_bands)
         self._dct = (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
 
@@ -60,7 +63,7 @@ class CryFeatures(FeatureSet):
         chosen, hop = self._chosen, self.hop
         count = (len(padded) - 2 * self.margin) // hop
         first = self.margin - hop // 2
-        levels_db = self._levels_db(sliding_window_view(padded[first:], 2 * hop)[::hop][:count])
+        levels_db = self._levels_db(padded[first:], count)
         f0_hz, aperiodicity = yin.yin(
             padded[first - self._lags // 2 :][: (count + 1) * hop + self._lags],
             hop=hop,
@@ -79,14 +82,42 @@ class CryFeatures(FeatureSet):
     def summarise(self, variables: Mapping[str, Floats]) -> Sums:
         return normalisation.summarise(variables)
 
-    def _levels_db(self, frames: Floats) -> Floats:
-        levels = np.empty((len(frames), self._filters.shape[1]), np.float32)
+    def _levels_db(self, samples: Floats, count: int) -> Floats:
+        levels = np.empty((count, self._bands), np.float32)
         windowed = np.zeros((_BLOCK_FRAMES, self._fft_size), np.float32)
-        for start in range(0, len(frames), _BLOCK_FRAMES):
-            block = frames[start : start + _BLOCK_FRAMES]
-            np.multiply(block, self._window, out=windowed[: len(block), : len(self._window)])
-            squares = np.square(scipy.fft.rfft(windowed[: len(block)])[:, : self._bins].view(np.float32))
-            np.matmul(squares[:, ::2] + squares[:, 1::2], self._filters, out=levels[start : start + len(block)])
-        np.log(np.maximum(levels, np.float32(10 ** (FLOOR_DB / 10)), out=levels), out=levels)
+        for start in range(0, count, _BLOCK_FRAMES):
+            block = windowed[: count - start]
+            _apply_window(samples[start * self.hop :], self.hop, self._window, block)
+            _band_powers(scipy.fft.rfft(block), self._taps, self._weights, levels[start : start + len(block)])
+        np.log(levels, out=levels)
         levels *= np.float32(10 / np.log(10))
         return levels
+
+
+@numba.njit(cache=True, nogil=True)
+def _apply_window(samples: Floats, hop: int, window: Floats, out: Floats) -> None:
+    for frame in range(len(out)):
+        own = samples[frame * hop :]
+        for j in range(len(window)):
+            out[frame, j] = own[j] * window[j]
+
+
+@numba.njit(cache=True, fastmath={"contract"}, nogil=True)
+def _band_powers(spectra: NDArray[np.complex64], taps: NDArray[np.uint32], weights: Floats, out: Floats) -> None:
+    """Fill `out`, shape (frames, bands). `taps` holds the band and the bin of each of the filters' non-zero `weights`.
+
+    A matrix product would spend nearly all of its time on the zeros.
+    """
+    frames, bands = out.shape
+    powers = np.empty((taps[:, 1].max() + 1, frames), np.float32)
+    for frame in range(frames):
+        for place in range(len(powers)):
+            powers[place, frame] = spectra[frame, place].real ** 2 + spectra[frame, place].imag ** 2
+    totals = np.zeros((bands, frames), np.float32)
+    for tap in range(len(taps)):
+        band, place, weight = taps[tap, 0], taps[tap, 1], weights[tap]
+        for frame in range(frames):
+            totals[band, frame] += weight * powers[place, frame]
+    for frame in range(frames):
+        for band in range(bands):
+            out[frame, band] = max(totals[band, frame], _FLOOR_POWER)

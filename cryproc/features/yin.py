@@ -7,7 +7,7 @@ from cryproc.features.base import Floats
 
 _THRESHOLD = 0.1
 """The first dip under this is taken for the period, as in the paper; failing that, the deepest dip."""
-_LAGS_AT_ONCE = 4
+_LAGS_AT_ONCE = 6
 
 
 def lag_count(rate_hz: int, min_hz: float) -> int:
@@ -29,17 +29,33 @@ def yin(samples: Floats, *, hop: int, rate_hz: int, min_hz: float, max_hz: float
 
 @numba.njit(cache=True, fastmath=True, nogil=True)
 def _differences(samples: Floats, hop: int, out: Floats) -> None:
-    """The squared difference of the first `hop` samples at each lag. Four lags share each load."""
+    """The squared difference of the first `hop` samples at each lag. Six lags share each load."""
     for lag in range(0, len(out), _LAGS_AT_ONCE):
         shifted = samples[lag:]
-        a = b = c = d = np.float32(0)
+        a = b = c = d = e = f = np.float32(0)
         for j in range(hop):
             x = samples[j]
-            a += (x - shifted[j]) * (x - shifted[j])
-            b += (x - shifted[j + 1]) * (x - shifted[j + 1])
-            c += (x - shifted[j + 2]) * (x - shifted[j + 2])
-            d += (x - shifted[j + 3]) * (x - shifted[j + 3])
-        out[lag], out[lag + 1], out[lag + 2], out[lag + 3] = a, b, c, d
+            a += (x - shifted[j]) ** 2
+            b += (x - shifted[j + 1]) ** 2
+            c += (x - shifted[j + 2]) ** 2
+            d += (x - shifted[j + 3]) ** 2
+            e += (x - shifted[j + 4]) ** 2
+            f += (x - shifted[j + 5]) ** 2
+        out[lag], out[lag + 1], out[lag + 2], out[lag + 3], out[lag + 4], out[lag + 5] = a, b, c, d, e, f
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def _dip(curve: Floats) -> int:
+    """The bottom of the first dip under the threshold, or else the lowest point."""
+    lowest = curve[0]
+    for lag in range(len(curve)):
+        lowest = curve[lag] if curve[lag] < lowest else lowest
+    best = 0
+    while curve[best] >= _THRESHOLD and curve[best] > lowest:
+        best += 1
+    while best + 1 < len(curve) and curve[best + 1] < curve[best]:
+        best += 1
+    return best
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
@@ -59,12 +75,7 @@ def _track(
         for lag in range(1, lags):
             tiny = np.float32(1e-20)
             curve[lag] = ((earlier[lag] + later[lag]) * np.float32(lag) + tiny) / (totals[lag] + tiny)
-        best, lowest = shortest, curve[shortest]
-        for lag in range(shortest + 1, longest + 1):
-            if curve[lag] < lowest:
-                best, lowest = lag, curve[lag]
-            elif lowest < _THRESHOLD:
-                break
+        best = shortest + _dip(curve[shortest : longest + 1])
         before, at, after = (
             earlier[best - 1] + later[best - 1],
             earlier[best] + later[best],
@@ -73,5 +84,5 @@ def _track(
         bend = before - 2 * at + after
         shift = min(max(0.5 * (before - after) / bend, -1.0), 1.0) if bend > 0 else 0.0
         f0_hz[frame] = rate_hz / (best + shift) if total > 0 else 0.0
-        aperiodicity[frame] = min(lowest, 1.0)
+        aperiodicity[frame] = min(curve[best], 1.0)
         earlier, later = later, earlier
