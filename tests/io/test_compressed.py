@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import av
 import numpy as np
+import psutil
 import pytest
 import soundfile
 from hypothesis import given, settings
@@ -105,6 +106,26 @@ def test_joined_files_that_change_rate_and_channels(tmp_path):
     assert len(samples) / 16000 == pytest.approx(6, abs=0.2)
     tail = samples[-48000:]
     assert np.corrcoef(np.roll(tail, -lag(tail, bursts(3))), bursts(3))[0, 1] > 0.9
+
+
+def test_a_change_of_rate_adds_neither_clicks_nor_drift(tmp_path):
+    bare = {"muxer": {"write_xing": "0", "id3v2_version": "0"}}
+    tone = 0.5 * np.sin(2 * np.pi * 440 / 32000 * np.arange(20 * 32000))
+    first = encode(tmp_path / "1.mp3", bursts(1, 44100), "libmp3lame", rate_hz=44100, **bare)
+    second = encode(tmp_path / "2.mp3", tone, "libmp3lame", rate_hz=32000, **bare)
+    (tmp_path / "once.mp3").write_bytes(first.read_bytes() * 3 + second.read_bytes())
+    (tmp_path / "twice.mp3").write_bytes(first.read_bytes() * 3 + second.read_bytes() * 2)
+    once, twice = decode(tmp_path / "once.mp3")[0], decode(tmp_path / "twice.mp3")[0]
+    assert len(twice) - len(once) == pytest.approx(len(decode(second)[0]), abs=1)
+    assert np.abs(np.diff(once[-300000:-16000], 2)).max() < 0.02
+
+
+def test_decoding_starts_no_threads(tmp_path):
+    path = encode(tmp_path / "a.wv", SOUND[:48000], "wavpack")
+    before = {thread.id for thread in psutil.Process().threads()}
+    with open_audio(Location.parse(path)) as audio:
+        assert len(span(audio)) == 48000
+        assert {thread.id for thread in psutil.Process().threads()} <= before
 
 
 def test_a_tag_at_the_end_is_no_damage(tmp_path):

@@ -74,4 +74,8 @@ def open_container(file: GuardedFile, *, ignore_length: bool) -> InputContainer:
     if not container.streams.audio or container.streams.audio[0].codec_context is None:
         container.close()
         raise AudioError("the file has no sound track that can be decoded")
+    decoder = container.streams.audio[0].codec_context
+    decoder.thread_count = 1  # PyAV's default is a thread for each core of the machine, in every worker.
+    if container.format.name == "flac":
+        decoder.options = {"err_detect": "crccheck+explode"}
     return container

@@ -33,7 +33,7 @@ def placed_frames(
     clock = _Clock(container.streams.audio[0], rate_hz, exact=exact)
     lost = _LostBytes(container.format.name) if container.format.name in UNTIMED_FORMATS else None
     position = 0 if from_start else None
-    damaged = False
+    damaged, remainder = False, 0
     for packet in _packets(container, file):
         frames = _decode(packet)
         damaged |= frames is None
@@ -51,7 +51,8 @@ def placed_frames(
                 yield position, None
             damaged = False
             yield position + gap, frame
-            position += gap + round(frame.samples * rate_hz / frame.sample_rate)
+            length, remainder = divmod(frame.samples * rate_hz + remainder, frame.sample_rate)
+            position += gap + length
     if damaged and position is not None and not (lost and lost.only_a_tag):
         yield max(position - 1, 0), None
 
@@ -166,6 +167,8 @@ class _LostBytes:
         return lost > 0
 
     def take_samples(self) -> int:
+        if not self._lost_bytes:
+            return 0
         lost_frames = round(self._lost_bytes * self._good_frames / self._good_bytes) if self._good_bytes else 0
         self._lost_bytes = 0
         return lost_frames * self._frame_samples

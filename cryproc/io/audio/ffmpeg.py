@@ -4,47 +4,31 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import chain
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import av
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 from cryproc.errors import AudioError
-from cryproc.io.audio.arrays import to_mono
 from cryproc.io.audio.container import GuardedFile, open_container
-from cryproc.io.audio.decoding import UNTIMED_FORMATS, Placed, placed_frames
+from cryproc.io.audio.decoding import UNTIMED_FORMATS, placed_frames
+from cryproc.io.audio.pieces import Piece, pieces
 from cryproc.io.audio.riff import Layout
-from cryproc.io.audio.samples import to_float
 from cryproc.io.audio.source import AudioInfo, check_duration, check_layout
 
-_PIECE_SAMPLES = 100_000
 _HISTORY_S = 2
 """Audio kept behind the last read: the lead-in of the next span may reach back this far."""
 _SEEK_BEYOND_S = 15
 _MOST_FLAC_BLOCKS = 100
 _TRAILER_BYTES = 1 << 16
 _PCM_FORMATS = ("aiff", "au", "caf", "w64", "wav")
-_DTYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
-
-
-class _Piece(NamedTuple):
-    """Decoded samples from frame `start` on. A piece without samples marks damage."""
-
-    start: int
-    samples: NDArray[np.float32]
-    nonfinite: NDArray[np.intp]
-
-    @property
-    def stop(self) -> int:
-        return self.start + len(self.samples)
 
 
 class FfmpegSource:
     """See `Source`. `layout` is given for a compressed WAV."""
 
-    _pieces: Iterator[_Piece]
+    _pieces: Iterator[Piece]
     _held_from: int
     _reached: int
     """`_held` covers the frames from `_held_from` to here, and `_pieces` goes on from there."""
@@ -68,7 +52,7 @@ class FfmpegSource:
         # Without an index, FFmpeg guesses the length from the bit rate. Only an MP3 with one records its delay.
         guessed = excerpt or self._repaired or (form in (*UNTIMED_FORMATS, "amr") and not stream.start_time)
 
-        self._held: deque[_Piece] = deque()
+        self._held: deque[Piece] = deque()
         self._start_at(0)
         self._decode_to(0, keep_from=0)
         if not self._reached:
@@ -172,54 +156,9 @@ class FfmpegSource:
         return True
 
     def _start_at(self, start: int) -> None:
-        if self._container.format.name == "flac":
-            self._container.streams.audio[0].codec_context.options = {"err_detect": "crccheck+explode"}
         frames = placed_frames(
             self._container, self._file, rate_hz=self._rate_hz, exact=self._exact, from_start=not start
         )
-        self._pieces = _gathered(frames, self._rate_hz, self._channels)
+        self._pieces = pieces(frames, self._rate_hz, self._channels)
         self._held.clear()
         self._held_from = self._reached = start
-
-
-def _gathered(frames: Iterator[Placed], rate_hz: int, channels: int) -> Iterator[_Piece]:
-    """Join runs of like frames, because converting frames one by one would cost more than decoding them."""
-    run: list[av.AudioFrame] = []
-    kind = None
-    start = count = 0
-    for position, frame in frames:
-        new_kind = frame and (frame.sample_rate, frame.format.name, frame.layout.name)
-        if run and (new_kind != kind or count * channels >= _PIECE_SAMPLES):
-            yield _joined(run, start, rate_hz, channels)
-            run = []
-        if frame is None:
-            yield _Piece(position, np.empty((0, channels), np.float32), np.empty(0, np.intp))
-        elif frame.samples:
-            if not run:
-                kind, start, count = new_kind, position, 0
-            run.append(frame)
-            count += frame.samples
-    if run:
-        yield _joined(run, start, rate_hz, channels)
-
-
-def _joined(run: list[av.AudioFrame], start: int, rate_hz: int, channels: int) -> _Piece:
-    fifo = av.AudioFifo()
-    for frame in run:
-        frame.pts = None
-        fifo.write(frame)
-    whole = fifo.read() or run[0]
-    own_channels, dtype = whole.layout.nb_channels, _DTYPES[whole.format.packed.name]
-    if whole.format.is_planar:
-        planes = [av.audio.plane.AudioPlane(whole, channel) for channel in range(own_channels)]
-        values = np.stack([np.frombuffer(plane, dtype, whole.samples) for plane in planes], axis=1)  # type: ignore[call-overload]
-    else:
-        plane = av.audio.plane.AudioPlane(whole, 0)
-        values = np.frombuffer(plane, dtype, whole.samples * own_channels).reshape(-1, own_channels)  # type: ignore[call-overload]
-    samples, nonfinite = to_float(values)
-    # Files that were joined may change their channels or their rate on the way.
-    if own_channels != channels:
-        samples = np.repeat(to_mono(samples, whole.sample_rate, whole.sample_rate)[:, None], channels, axis=1)
-    if whole.sample_rate != rate_hz:
-        samples = soxr.resample(samples, whole.sample_rate, rate_hz)
-    return _Piece(start, samples, start + nonfinite)

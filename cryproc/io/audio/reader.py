@@ -16,7 +16,7 @@ from cryproc.io.audio.source import Source
 from cryproc.io.audio.wav import WavSource
 from cryproc.io.location import Location
 
-_BLOCK_SAMPLES = 400_000
+_BLOCK_SAMPLES = 200_000
 """Samples of all channels decoded at a time: few enough to stay in the processor's cache."""
 _FILTER_REACH = 200
 """How far the resampler's filter reaches to each side, in samples at the lower of the two rates."""

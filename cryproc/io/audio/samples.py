@@ -1,5 +1,7 @@
 """Stored sample values to finite float32 with full scale at 1."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -21,10 +23,30 @@ def unpack_24_bit(data: NDArray[np.uint8]) -> NDArray[np.float32]:
     return samples
 
 
+def interleave(planes: Sequence[NDArray]) -> NDArray:
+    """The values of equally long planes in turn.
+
+    >>> interleave([np.array([1, 2]), np.array([3, 4])]).tolist()
+    [1, 3, 2, 4]
+    """
+    if len(planes) == 2:  # NumPy takes four times as long over the usual case.
+        return _alternate(planes[0], planes[1])
+    return planes[0] if len(planes) == 1 else np.stack(planes, axis=1).ravel()
+
+
+@njit(cache=True, nogil=True)
+def _alternate(left: NDArray, right: NDArray) -> NDArray:
+    both = np.empty(2 * len(left), left.dtype)
+    for i in range(len(left)):
+        both[2 * i], both[2 * i + 1] = left[i], right[i]
+    return both
+
+
 def to_float(values: NDArray, *, gain: float = 1.0) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
     """The samples of (frames, channels) integers or floats, and the frame of each non-finite one that was silenced."""
     if values.dtype.kind in "iu":
-        samples = np.multiply(values, np.float32(2.0 ** (1 - 8 * values.itemsize)), dtype=np.float32, order="C")
+        samples = values.astype(np.float32, order="C")
+        samples *= np.float32(2.0 ** (1 - 8 * values.itemsize))
         if values.dtype.kind == "u":
             samples -= 1
         return samples, np.empty(0, np.intp)
