@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from scipy.special import logit
 
 from cryproc.errors import UsageError
+from cryproc.models.lstm import network
 from cryproc.models.lstm.tracks import TRACKS
 from cryproc.settings import Settings
 from cryproc.store.models import SavedModel
@@ -99,3 +101,12 @@ def test_finds_real_cries():
     paths = sorted(DATA.glob("cries/dev/*.flac"))
     clips = [(FEATURES.frames(corpus.read(p, 16000)), corpus.intervals(p.with_suffix(".lab"))) for p in paths]
     assert f1(bundled(), clips) > 0.92
+
+
+def test_slabs_give_what_one_pass_over_the_whole_gives(monkeypatch):
+    rng = np.random.default_rng(0)
+    log_mel = rng.normal(-60, 5, (3000, 64)) + rng.normal(0, 25, (30, 1)).repeat(100, axis=0)
+    built = network.build(bundled().weights)
+    whole = network.probabilities(built, log_mel)
+    monkeypatch.setattr(network, "_SLAB", 256)
+    np.testing.assert_allclose(logit(network.probabilities(built, log_mel)), logit(whole), atol=1e-3)

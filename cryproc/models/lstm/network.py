@@ -23,9 +23,11 @@ _STEP = 4
 """Frames to one step of the LSTM (50 ms)."""
 _WINDOW_STEPS, _STRIDE_STEPS = 160, 120
 """The LSTM and the attention see 8 s at a time, every 6 s."""
-_WINDOWS_AT_ONCE = 32
-_SLAB, _SLAB_MARGIN = 4096, 32
-"""Frames convolved at once, so that the maps stay in the processor's cache, and the reach of the convolutions."""
+_WINDOWS_AT_ONCE = 18
+_SLAB = 4096
+"""Frames encoded at once, so that the maps stay in the processor's cache."""
+_CONVOLUTION_REACH, _LEVEL_REACH = 2 * BLOCK, (_NEARBY_BLOCKS + 1) * BLOCK
+"""How far, in frames, a step depends on the relative levels, and they on the spectrum."""
 _HEADS, _HEAD_SIZE = 2, 24
 
 
@@ -117,6 +119,18 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+def _encode_by_slabs(network: Network, log_mel: Tensor) -> Tensor:
+    """The steps (steps, 96) of a recording (1, frames, bands), as if it were encoded whole."""
+    slabs = []
+    for start in range(0, log_mel.shape[1], _SLAB):
+        first = max(start - _CONVOLUTION_REACH, 0)
+        origin, last = max(first - _LEVEL_REACH, 0), start + _SLAB + _CONVOLUTION_REACH
+        levels = relative_levels(log_mel[:, origin : last + _LEVEL_REACH])
+        encoded = network.encode(levels[:, :, first - origin : last - origin])
+        slabs.append(encoded[0, (start - first) // _STEP :][: _SLAB // _STEP])
+    return torch.cat(slabs)
+
+
 @torch.inference_mode()
 def probabilities(network: Network, log_mel: Floats) -> Floats:
     """The tracks (frames, tracks) of a recording (frames, bands). Overlapping windows are cross-faded."""
@@ -124,13 +138,7 @@ def probabilities(network: Network, log_mel: Floats) -> Floats:
     if not count:
         return np.zeros((0, len(TRACKS)), np.float32)
     padded = np.pad(np.asarray(log_mel, np.float32), ((0, -count % BLOCK), (0, 0)), "edge")
-    levels = relative_levels(torch.from_numpy(padded).to(network.device)[None])
-    slabs = []
-    for start in range(0, len(padded), _SLAB):
-        before = min(start, _SLAB_MARGIN)
-        encoded = network.encode(levels[:, :, start - before : start + _SLAB + _SLAB_MARGIN])
-        slabs.append(encoded[0, before // _STEP :][: _SLAB // _STEP])
-    steps = torch.cat(slabs)
+    steps = _encode_by_slabs(network, torch.from_numpy(padded).to(network.device)[None])
 
     width = min(len(steps), _WINDOW_STEPS)
     starts = [*range(0, len(steps) - width, _STRIDE_STEPS), len(steps) - width]
