@@ -58,7 +58,9 @@ def runs(active: NDArray[np.bool_]) -> NDArray[np.intp]:
     >>> runs(np.array([True, True, False, True])).tolist()
     [[0, 2], [3, 4]]
     """
-    return np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.zeros(len(active) + 2, np.bool_)
+    padded[1:-1] = active
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def tidied(active: NDArray[np.bool_], *, longest_gap: int = 0, shortest_run: int = 0) -> NDArray[np.bool_]:
@@ -68,10 +70,12 @@ def tidied(active: NDArray[np.bool_], *, longest_gap: int = 0, shortest_run: int
     [1, 1, 1, 0, 0, 0]
     """
     kept = active.copy()
-    for start, stop in runs(kept).ravel()[1:-1].reshape(-1, 2).tolist():
-        kept[start:stop] = stop - start <= longest_gap
-    for start, stop in runs(kept).tolist():
-        kept[start:stop] = stop - start >= shortest_run
+    gaps = runs(kept).ravel()[1:-1].reshape(-1, 2)
+    for start, stop in gaps[gaps[:, 1] - gaps[:, 0] <= longest_gap].tolist():
+        kept[start:stop] = True
+    found = runs(kept)
+    for start, stop in found[found[:, 1] - found[:, 0] < shortest_run].tolist():
+        kept[start:stop] = False
     return kept
 
 
@@ -94,9 +98,18 @@ def to_classes(
     return frames
 
 
+def run_means(values: NDArray[np.floating], found: NDArray[np.intp]) -> NDArray[np.float64]:
+    """The mean of the values in each of the runs that `runs` has `found`.
+
+    >>> run_means(np.array([1.0, 2.0, 9.0, 4.0]), np.array([[0, 2], [3, 4]])).tolist()
+    [1.5, 4.0]
+    """
+    edges = found.ravel()
+    return np.add.reduceat(values, edges[edges < len(values)], dtype=np.float64)[::2] / (found[:, 1] - found[:, 0])
+
+
 def to_segments(active: NDArray[np.bool_], confidence: NDArray[np.floating], label: str, hop_s: float) -> list[Segment]:
     """One segment for each run of `active`, with the mean `confidence` of its frames."""
-    return [
-        Segment(start * hop_s, stop * hop_s, label, float(confidence[start:stop].mean()))
-        for start, stop in runs(active).tolist()
-    ]
+    found = runs(active)
+    spans, means = (found * hop_s).tolist(), run_means(confidence, found).tolist()
+    return [Segment(start_s, end_s, label, mean) for (start_s, end_s), mean in zip(spans, means, strict=True)]

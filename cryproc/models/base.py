@@ -90,9 +90,11 @@ class Model(ABC):
     def decode(self, scores: Scores, hop_s: float, settings: Settings) -> list[Segment]:
         """The cheap pass: segments with the task's labels, timed from the first frame."""
 
-    def expirations(self, scores: Scores, hop_s: float, settings: Settings) -> list[Segment] | None:
-        """The cry units within what `decode` finds, where the method can tell them apart."""
-        return None
+    def decode_with_expirations(
+        self, scores: Scores, hop_s: float, settings: Settings
+    ) -> tuple[list[Segment], list[Segment] | None]:
+        """What `decode` finds, and the cry units within it where the method can tell them apart."""
+        return self.decode(scores, hop_s, settings), None
 
     @abstractmethod
     def export(self) -> tuple[Arrays, dict[str, Any]]:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from cryproc.features.base import Floats
 from cryproc.models.base import Scores
 from cryproc.settings.lstm import LstmSettings
-from cryproc.timeline import Segment, runs, tidied, to_frame, to_segments
+from cryproc.timeline import Segment, run_means, runs, tidied, to_frame, to_segments
 
 _EVIDENCE_REACH_S, _BOUT_REACH_S = 2.0, 6.0
 _FILLED = 0.9
@@ -34,10 +34,13 @@ def _supported(probability: Floats, hop_s: float, chosen: LstmSettings) -> Mask:
 
     A frame far from any sure crying has to clear the threshold by a margin, and a lone, brief call is dropped.
     """
-    bounded, frames = np.clip(probability.astype(np.float64), 1e-3, 1 - 1e-3), np.arange(len(probability))
-    margin = np.log(bounded / (1 - bounded) * (1 - chosen.threshold) / chosen.threshold)
-    evidence = _around(np.maximum(margin, 0) * hop_s, frames, frames, to_frame(_EVIDENCE_REACH_S, hop_s))
-    active = margin + np.tanh(evidence / _AMPLE_EVIDENCE) > _LONE_MARGIN
+    bounded = np.clip(probability, 1e-3, 1 - 1e-3, dtype=np.float64)
+    odds = bounded / (1 - bounded) * ((1 - chosen.threshold) / chosen.threshold)
+    hopeful = np.flatnonzero(odds > np.exp(_LONE_MARGIN - 1))
+    margin, surplus, active = np.log(odds[hopeful]), np.zeros(len(odds)), np.zeros(len(odds), np.bool_)
+    surplus[hopeful] = np.maximum(margin, 0) * hop_s
+    evidence = _around(surplus, hopeful, hopeful, to_frame(_EVIDENCE_REACH_S, hop_s))
+    active[hopeful] = margin + np.tanh(evidence / _AMPLE_EVIDENCE) > _LONE_MARGIN
     found = runs(active)
     crying_s = _around(active, found[:, 0], found[:, 1], to_frame(_BOUT_REACH_S, hop_s)) * hop_s
     for start, stop in found[crying_s < min(chosen.least_bout_s, _FILLED * len(active) * hop_s)].tolist():
@@ -45,22 +48,22 @@ def _supported(probability: Floats, hop_s: float, chosen: LstmSettings) -> Mask:
     return active
 
 
-def _crying(cry: Floats, hop_s: float, chosen: LstmSettings) -> Mask:
-    gap, least = to_frame(chosen.least_pause_s, hop_s) - 1, to_frame(chosen.least_cry_s, hop_s)
-    return tidied(_supported(cry, hop_s, chosen), longest_gap=gap, shortest_run=least)
-
-
 def _segments(active: Mask, scores: Scores, label: str, hop_s: float) -> list[Segment]:
-    overlaps = to_segments(active, scores["overlap"], label, hop_s)
+    overlaps = run_means(scores["overlap"], runs(active)).tolist()
     return [
-        found._replace(prominent=found.confidence >= _PROMINENT_CONFIDENCE and other.confidence <= _PROMINENT_OVERLAP)
-        for found, other in zip(to_segments(active, scores[label], label, hop_s), overlaps, strict=True)
+        Segment(start_s, end_s, label, mean, mean >= _PROMINENT_CONFIDENCE and overlap <= _PROMINENT_OVERLAP)
+        for (start_s, end_s, _, mean, _), overlap in zip(
+            to_segments(active, scores[label], label, hop_s), overlaps, strict=True
+        )
     ]
 
 
-def cries(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
-    """The `cry` segments."""
-    return _segments(_crying(scores["cry"], hop_s, chosen), scores, "cry", hop_s)
+def cries(scores: Scores, hop_s: float, chosen: LstmSettings) -> tuple[list[Segment], list[Segment]]:
+    """The `cry` segments, and the stretches in them that are more likely an expiration than anything else."""
+    gap, least = to_frame(chosen.least_pause_s, hop_s) - 1, to_frame(chosen.least_cry_s, hop_s)
+    crying = tidied(_supported(scores["cry"], hop_s, chosen), longest_gap=gap, shortest_run=least)
+    exhaling = tidied(crying & (scores["exp_cry"] > scores["cry"] / 2), shortest_run=least)
+    return _segments(crying, scores, "cry", hop_s), _segments(exhaling, scores, "exp_cry", hop_s)
 
 
 def phases(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
@@ -70,9 +73,3 @@ def phases(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
     inhaling = tidied(breathing & (back > out), shortest_run=least)
     exhaling = tidied(breathing & ~inhaling, shortest_run=least)
     return sorted(_segments(exhaling, scores, "exp_cry", hop_s) + _segments(inhaling, scores, "insp_cry", hop_s))
-
-
-def expirations(scores: Scores, hop_s: float, chosen: LstmSettings) -> list[Segment]:
-    """The stretches inside `cries` that are more likely an expiration than an inspiration or a pause."""
-    exhaling = _crying(scores["cry"], hop_s, chosen) & (scores["exp_cry"] > scores["cry"] / 2)
-    return _segments(tidied(exhaling, shortest_run=to_frame(chosen.least_cry_s, hop_s)), scores, "exp_cry", hop_s)

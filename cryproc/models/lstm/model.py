@@ -90,12 +90,15 @@ class LstmModel(Model):
         return dict(zip(TRACKS, np.ascontiguousarray(tracks.T), strict=True))
 
     def decode(self, scores: Scores, hop_s: float, settings: Settings) -> list[Segment]:
-        return (decoding.cries if self.task == "cry" else decoding.phases)(scores, hop_s, settings.lstm)
+        return self.decode_with_expirations(scores, hop_s, settings)[0]
 
-    def expirations(self, scores: Scores, hop_s: float, settings: Settings) -> list[Segment]:
+    def decode_with_expirations(
+        self, scores: Scores, hop_s: float, settings: Settings
+    ) -> tuple[list[Segment], list[Segment]]:
         if self.task == "cry":
-            return decoding.expirations(scores, hop_s, settings.lstm)
-        return [segment for segment in self.decode(scores, hop_s, settings) if segment.label == "exp_cry"]
+            return decoding.cries(scores, hop_s, settings.lstm)
+        phases = decoding.phases(scores, hop_s, settings.lstm)
+        return phases, [segment for segment in phases if segment.label == "exp_cry"]
 
     def export(self) -> tuple[Arrays, dict[str, Any]]:
         return dict(self.weights), {"tracks": list(TRACKS)}
