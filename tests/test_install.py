@@ -1,12 +1,13 @@
 """The package works where users put it: away from the checkout, with nothing but what it ships."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
-from tests.support.cohorts import write_recording
+from tests.support.cohorts import command, write_recording
 from tests.support.services import ROOT, output
 
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
@@ -30,3 +31,13 @@ def test_an_installed_copy_runs_the_main_job(tmp_path, source):
     subprocess.run([tmp_path / "site/bin/cryproc", "run", "in", "--out", "store", "--no-measures"], check=True, **away)
     assert "cry" in (tmp_path / "store/annotations/cry/ward/a.lab").read_text()
     assert "ward" in (tmp_path / "store/report.html").read_text()
+
+
+def test_precompiling_leaves_a_first_run_nothing_to_compile(tmp_path):
+    away = {"cwd": ROOT, "env": os.environ | {"NUMBA_DEBUG_CACHE": "1"}, "text": True}
+    warm_up = subprocess.check_output([sys.executable, "-m", "cryproc.api.precompile"], **away)
+    write_recording(tmp_path / "a.wav", 0)
+    first = subprocess.check_output(command("run", tmp_path / "a.wav", "--out", tmp_path / "store"), **away)
+    used, needed = (set(re.findall(r"data (?:loaded from|saved to) (.*)", log)) for log in (warm_up, first))
+    assert needed
+    assert needed <= used

@@ -21,6 +21,12 @@ def test_the_image_is_complete_without_root_or_cuda(image):
     assert not any(name.startswith("nvidia") for name in installed)
 
 
+def test_the_kernels_are_compiled_for_any_user(image):
+    done = image.run("python", "-m", "cryproc.api.precompile", env={"NUMBA_DEBUG_CACHE": 1})
+    assert "data loaded from" in done.stdout, done.stderr
+    assert "data saved to" not in done.stdout
+
+
 def test_the_main_job_runs_in_the_image(image, study, tmp_path):
     shutil.copytree(study.cohort, tmp_path / "cohort")
     shutil.copy(study.config, tmp_path)
