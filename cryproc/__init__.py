@@ -1,7 +1,7 @@
 """Turn ward and home audio into a cry database.
 
-`run` processes a cohort into a store, which `open_store` queries and `plot` draws from. `annotate` labels a single
-recording in memory.
+`run` processes a cohort into a store, which `open_store` queries, `plot` draws from and `export` writes out. `annotate`
+labels a single recording in memory. `evaluate` scores label files, and `experiment` repeats the papers' experiments.
 """
 
 from importlib import import_module
@@ -12,12 +12,34 @@ from cryproc.version import __version__
 
 if TYPE_CHECKING:
     from cryproc.api.annotate import annotate
+    from cryproc.api.export import export
     from cryproc.api.run import run
+    from cryproc.experiments.run import experiment
+    from cryproc.pipeline.evaluate import evaluate
     from cryproc.query.store import open_store
     from cryproc.report.plot import plot
 
-__all__ = ["CryprocError", "UsageError", "__version__", "annotate", "open_store", "plot", "run"]
-_HOMES = {"annotate": "api.annotate", "run": "api.run", "open_store": "query.store", "plot": "report.plot"}
+__all__ = [
+    "CryprocError",
+    "UsageError",
+    "__version__",
+    "annotate",
+    "evaluate",
+    "experiment",
+    "export",
+    "open_store",
+    "plot",
+    "run",
+]
+_HOMES = {
+    "annotate": "api.annotate",
+    "evaluate": "pipeline.evaluate",
+    "experiment": "experiments.run",
+    "export": "api.export",
+    "open_store": "query.store",
+    "plot": "report.plot",
+    "run": "api.run",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -37,6 +37,10 @@ def annotate(
     (channels, frames). `model` is a stored model's folder; without it, the method's bundled model is used. Each
     segment has `start_s`, `end_s`, `label`, `confidence` and `prominent`.
     """
+    if isinstance(audio, str | os.PathLike) and rate_hz is not None:
+        raise UsageError('a file states its own sample rate. Give options by name, as in annotate(path, task="phases")')
+    if not isinstance(task, str | None):
+        raise UsageError("annotate takes one task; call it once for each")
     settings, tasks = load_settings(config), (task,) if task else ()
     if model is None and config is None:
         plan, loaded = _default(tasks, method)
@@ -50,7 +54,7 @@ def annotate(
         except AudioError as error:
             raise AudioError(f"{location}: {error}") from error
     if rate_hz is None:
-        raise UsageError("samples need their sample rate, as in annotate(samples, rate_hz=44100)")
+        raise UsageError("give one file, or samples with their sample rate, as in annotate(samples, rate_hz=44100)")
     return _find([to_mono(audio, rate_hz, plan.features.rate_hz)], plan, loaded, settings)
 
 

@@ -14,7 +14,7 @@ def run(
     input: Address,
     out: Address,
     *,
-    task: str | Iterable[str] = (),
+    task: str | Iterable[str] | None = None,
     method: str | None = None,
     model: Address | None = None,
     adapt: bool = True,
@@ -37,7 +37,7 @@ def run(
     request = make_request(
         input,
         out,
-        tasks=task,
+        tasks=() if task is None else task,
         method=method,
         model=model,
         adapt=adapt,

@@ -32,7 +32,8 @@ class Clips(NamedTuple):
 
 def export_clips(store: Store, out: Location, *, all_cries: bool = False, include_speech: bool = False) -> Clips:
     """Write `clips/<site>/<recording>/<segment>.wav` and the index. Nothing is written unless all checks pass."""
-    recordings = store.counted()
+    if (recordings := store.counted()).empty:
+        raise UsageError("the selection holds no recording that is annotated for cry or phases")
     cries = store.table("segments").merge(recordings[["site", "recording", "task"]])
     cries = cries[cries["label"] != "insp_cry"].assign(speech_score=np.nan)
     if not all_cries and cries["prominent"].hasnans:

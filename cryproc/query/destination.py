@@ -41,6 +41,8 @@ def put(target: Location, data: bytes) -> None:
 def put_new(folder: Location, files: Mapping[str, bytes]) -> None:
     """Write files by their relative names. If one would replace a file with other content, none is written."""
     with _reporting(folder):
+        if folder.stat():
+            raise UsageError(f"{folder} is a file, not a folder; choose another --out")
         present = {name for name in files if (folder / name).stat()}
         taken = [name for name in sorted(present) if (folder / name).read() != files[name]]
     if taken:

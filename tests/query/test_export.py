@@ -13,7 +13,7 @@ from tests.support.cohorts import QUICK, contents, write_recording
 EVERY_CLIP = "--format", "clips", "--all-cries", "--include-speech"
 
 
-@pytest.mark.parametrize("format", ["textgrid", "audacity", "eaf", "rttm"])
+@pytest.mark.parametrize("format", FORMATS)
 def test_label_files_read_back_as_the_segments(cli, cohort, store, tmp_path, format):
     assert "Wrote 12 " in cli("export", cohort.store, "--format", format, "--out", tmp_path)
     for task in ("cry", "phases"):
@@ -37,6 +37,28 @@ def test_tables_are_selected_and_text_stays_text(cli, cohort, store, tmp_path):
         cli("export", cohort.store, "--format", format, "--out", tmp_path, "--site", "north", "--infant", "1")
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "days.parquet"), store.table("days", recording="r0"))
     assert pd.read_csv(tmp_path / "infants.csv")["note"].tolist() == ["'=1+1"]
+
+
+def test_python_exports_a_selection_or_a_whole_store(cohort, store, tmp_path):
+    done = cryproc.export(store.select(site="north"), tmp_path / "north", format="csv", table="sites")
+    assert str(done) == f"Wrote 1 table to {tmp_path}/north"
+    assert pd.read_csv(tmp_path / "north/sites.csv")["site"].tolist() == ["north"]
+    assert cryproc.export(cohort.store, tmp_path / "all", format="lab").count == len(contents(tmp_path / "all")) == 12
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--format", "csv", "--out", "cries.CSV"], "an export is a folder"),
+        (["--format", "eaf", "--out", "notes"], "is a file"),
+        (["--format", "clips", "--out", "out", "--task", "prolongations"], "holds no recording"),
+    ],
+)
+def test_a_slip_writes_nothing(cli, cohort, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes").touch()
+    assert message in cli("export", cohort.store, *arguments, status=2)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes"]
 
 
 def test_an_edited_export_is_never_overwritten(cli, cohort, tmp_path):
