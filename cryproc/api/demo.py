@@ -7,7 +7,9 @@ import numpy as np
 
 from cryproc.errors import UsageError
 from cryproc.io.audio import write_wav
+from cryproc.io.config import Address
 from cryproc.io.labels.lab import format_lab
+from cryproc.io.location import Location
 from cryproc.synth.cry import Infant
 from cryproc.synth.scene import scene
 
@@ -21,8 +23,11 @@ _INFANTS, _DAYS, _DURATION_S, _RATE_HZ = 3, 2, 25, 16000
 _NOTICE = "Every sound here is synthetic, made by cryproc's source-filter synthesiser. `truth` has the true labels.\n"
 
 
-def make_demo_cohort(folder: Path) -> Path:
-    """Write three sites of three infants under `folder`, and return the manifest. Only the nursery has labels."""
+def make_demo_cohort(out: Address) -> Path:
+    """Write three sites of three infants in the folder `out`, and return the manifest. Only the nursery has labels."""
+    folder = Path(out).expanduser()
+    if Location.parse(out).is_s3 or folder.is_file():
+        raise UsageError("the demo needs a local folder; choose another --out")
     notice, manifest = folder / "SYNTHETIC.txt", folder / "cohort.csv"
     if not notice.exists() and any((folder / name).exists() for name in ("audio", "truth", "store", manifest.name)):
         raise UsageError(f"{folder} holds files that the demo would overwrite; choose another --out")

@@ -23,7 +23,7 @@ def experiment(
     workers: options.Workers = None,
     cluster: options.Cluster = "local",
 ) -> None:
-    """Repeat the papers' experiments on your labelled recordings, and write the best settings."""
+    """Repeat the papers' experiments on your labelled audio. It also writes the best settings."""
     from cryproc.experiments.grids import parse_grids
     from cryproc.experiments.run import experiment as conduct
 

@@ -46,6 +46,8 @@ def _root(
 ) -> None:
     """Turn ward and home audio into a cry database.
 
+    Start with `cryproc demo`, or with `cryproc run FOLDER --out STORE` on your own audio.
+
     Exit status: 0 done; 2 bad usage, settings or labels; 3 finished, but some recordings failed; 1 anything else.
     """
 

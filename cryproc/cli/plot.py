@@ -19,7 +19,7 @@ def plot(
     out: Annotated[str, Option(metavar="FILE", help="A local .png, .pdf or .svg file to write.")] = "plot.png",
     config: options.Config = None,
 ) -> None:
-    """Draw a stretch of a recording: spectrogram, F0, scores and labels."""
+    """Draw a recording's spectrogram, F0, scores and labels."""
     from cryproc.report.plot import plot as draw
 
     draw(store, recording, start=start, end=end, task=task, out=out, config=config)

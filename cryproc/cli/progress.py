@@ -20,7 +20,17 @@ def say(lines: Iterable[str], *, error: bool = False) -> None:
 
 @contextlib.contextmanager
 def showing_progress() -> Iterator[Any]:
-    """A `cryproc.pipeline.stages.Progress` for the length of a command."""
+    """A `cryproc.pipeline.stages.Progress` for the length of a command that can be resumed."""
+    try:
+        with _display() as progress:
+            yield progress
+    except KeyboardInterrupt:
+        say(["cryproc: interrupted. Finished work is kept, and the same command continues from it."], error=True)
+        raise
+
+
+@contextlib.contextmanager
+def _display() -> Iterator[Any]:
     if not sys.stderr.isatty():
         yield _Lines()
         return

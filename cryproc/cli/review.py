@@ -1,6 +1,7 @@
 """`cryproc review`."""
 
 import math
+import shlex
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -29,7 +30,7 @@ def review(
     ] = None,
     config: options.Config = None,
 ) -> None:
-    """Choose clips where labels help most, for you to correct; then take the corrections in."""
+    """Choose clips for you to correct, and take the result in."""
     from cryproc.io.location import Location
     from cryproc.query.review.prepare import prepare
     from cryproc.query.review.take import take as take_in
@@ -50,7 +51,7 @@ def review(
         own = [clip.duration_s for clip in clips if clip.site == name]
         lines.append(f"{name}: {len(own)} clips, {sum(own) / 60:.1f} min" if own else f"{name}: nothing to review")
     say([*lines, f"The clips may hold speech. Correct the drafts as {folder / 'README.txt'} says, and then run"])
-    say([f"  cryproc review STORE --take {folder}"])
+    say([f"  {shlex.join(['cryproc', 'review', store, '--take', out, *(['--config', config] if config else [])])}"])
 
 
 def _taken_lines(taken: "Taken", out: str | None) -> list[str]:

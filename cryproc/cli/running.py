@@ -1,6 +1,6 @@
 """`cryproc run`, `cryproc demo` and `cryproc check`."""
 
-from pathlib import Path
+import shlex
 from typing import Annotated
 
 from typer import Exit, Option
@@ -32,7 +32,7 @@ def run(
         summary = run_cohort(
             input,
             out,
-            task=task or (),
+            task=task,
             method=method,
             model=model,
             adapt=not no_adapt,
@@ -48,14 +48,15 @@ def run(
     raise Exit(summary.exit_status)
 
 
-def demo(out: Annotated[Path, Option(metavar="DIR", help="Where to put it.")] = Path("cryproc-demo")) -> None:
-    """Synthesise a small three-site cohort, and run cryproc on it."""
+def demo(out: Annotated[str, Option(metavar="DIR", help="A local folder to put it in.")] = "cryproc-demo") -> None:
+    """Synthesise a three-site cohort, and run cryproc on it."""
     from cryproc.api.demo import make_demo_cohort
 
-    manifest, store = make_demo_cohort(out), out / "store"
+    manifest = make_demo_cohort(out)
+    store = str(manifest.with_name("store"))
     say([f"The audio in {out} is synthetic: scores on it say nothing about real cries. Running"])
-    say([f"  cryproc run {manifest} --out {store}"])
-    run(str(manifest), str(store))
+    say([f"  {shlex.join(['cryproc', 'run', str(manifest), '--out', store])}"])
+    run(str(manifest), store)
 
 
 def check(
@@ -64,7 +65,7 @@ def check(
     task: options.Tasks = None,
     config: options.Config = None,
 ) -> None:
-    """List what a run would meet: hours, labels, unreadable files and duplicates."""
+    """List an input's hours, labels, bad files and duplicates."""
     from cryproc.io.config import load_settings
     from cryproc.pipeline.check import check as check_input
     from cryproc.pipeline.request import check_choice

@@ -27,7 +27,7 @@ def serve(
     timezone: Annotated[str | None, Option(metavar="ZONE", help="Of the schedules; this machine's by default.")] = None,
     name: Annotated[str | None, Option(help="Of the deployments; by default it comes from the store.")] = None,
 ) -> None:
-    """Keep a store up to date on a schedule, through a Prefect server. Runs until it is interrupted."""
+    """Keep a store up to date on a schedule. It needs a Prefect server, and runs until it is interrupted."""
     from cryproc.orchestration.configured import prefect_api_configured
 
     if not prefect_api_configured():

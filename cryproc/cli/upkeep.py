@@ -29,7 +29,7 @@ def remove(
     site: Annotated[str | None, Option(metavar="SITE", help="The site, where a name occurs at several.")] = None,
     config: options.Config = None,
 ) -> None:
-    """Erase a recording or an infant from a store, and keep later runs from taking it in."""
+    """Erase a recording or an infant from a store. Later runs leave it out."""
     from cryproc.io.config import load_settings
     from cryproc.pipeline.removal import remove as remove_from
 

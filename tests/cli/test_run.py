@@ -2,6 +2,7 @@ import os
 import pty
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -15,6 +16,24 @@ def test_help_loads_no_heavy_library():
         "print({'numpy', 'pydantic', 'rich.console'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
+
+
+def test_help_cuts_no_summary_short(cli):
+    assert "..." not in cli("--help")[1].partition("Commands:")[2]
+
+
+def test_an_interrupted_run_says_how_to_go_on(cli, finished, tmp_path, monkeypatch):
+    monkeypatch.setattr("cryproc.cli.progress._Lines.start", Mock(side_effect=KeyboardInterrupt))
+    status, said = cli("run", finished[0], "--out", tmp_path, "--workers", 0)
+    assert (status, "the same command continues" in said) == (130, True)
+
+
+@pytest.mark.parametrize("out", ["notes", "s3://bucket/demo"])
+def test_the_demo_needs_a_local_folder(cli, tmp_path, monkeypatch, out):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes").touch()
+    assert cli("demo", "--out", out) == (2, "cryproc: the demo needs a local folder; choose another --out\n")
+    assert [path.name for path in tmp_path.iterdir()] == ["notes"]
 
 
 def test_the_demo_says_that_it_is_synthetic_and_runs_the_real_pipeline(cli, tmp_path):
