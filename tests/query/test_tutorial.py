@@ -7,10 +7,10 @@ import pandas as pd
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_tutorial_and_the_queries_page_run_as_written(tmp_path, monkeypatch):
+def test_the_tutorial_and_the_pages_that_follow_it_run_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for page in ("tutorial.md", "queries.md"):
+    for page in ("tutorial.md", "queries.md", "python.md"):
         for block in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL):
             exec(block, names)
 
@@ -24,3 +24,4 @@ def test_the_tutorial_and_the_queries_page_run_as_written(tmp_path, monkeypatch)
     assert np.median(np.abs(days["cry_minutes"] / true_minutes - 1)) < 0.25
     assert days["f0_mean_hz"].between(250, 1500).all()
     assert names["contour"].notnull().any()
+    assert names["scores"].query("level == 'overall'")["f1"].min() > 0.8
