@@ -13,6 +13,7 @@ from cryproc.errors import UsageError
 from cryproc.io.read_ahead import ReadAhead
 from cryproc.settings.s3 import S3Settings
 
+REQUESTS_AT_ONCE = 24
 _S3 = "s3://"
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)(://|::)")
 _HIDDEN = re.compile(
@@ -77,9 +78,13 @@ class Location:
 
     @property
     def storage_options(self) -> dict[str, Any]:
-        """Options for s3fs, which may hold keys. The listings cache would hide what other processes write."""
+        """Options for s3fs, which may hold keys."""
         s3 = self.s3 or S3Settings()
-        options: dict[str, Any] = {"use_listings_cache": False}
+        options: dict[str, Any] = {
+            "use_listings_cache": False,  # It would hide what other processes write.
+            "max_concurrency": 1,  # With more, every read asks for the size first.
+            "config_kwargs": {"max_pool_connections": 2 * REQUESTS_AT_ONCE, "parameter_validation": False},
+        }
         if s3.endpoint_url:
             options["endpoint_url"] = s3.endpoint_url
         if s3.profile:
@@ -102,7 +107,8 @@ class Location:
         """The file, for reading."""
         if self.is_s3:
             file = self.fs.open(self.path, "rb", cache_type="none")
-            return cast(BinaryIO, ReadAhead(file, file.size))
+            # Unlike `cat_file`, this fails if the object has been replaced since it was opened.
+            return cast(BinaryIO, ReadAhead(file._fetch_range, file.size))
         return Path(self.path).open("rb")
 
     def read(self) -> bytes:

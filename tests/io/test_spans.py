@@ -124,7 +124,7 @@ def test_memory_does_not_grow_with_length(tmp_path):
 @given(reads=st.lists(st.tuples(st.none() | st.integers(0, 1_100_000), st.integers(-1, 400_000)), max_size=8))
 def test_reading_ahead_changes_no_byte(reads):
     content = np.random.default_rng(0).bytes(1_000_000)
-    plain, ahead = io.BytesIO(content), ReadAhead(io.BytesIO(content), len(content))
+    plain, ahead = io.BytesIO(content), ReadAhead(lambda start, stop: content[start:stop], len(content))
     for offset, count in reads:
         if offset is not None:
             plain.seek(offset)
