@@ -19,8 +19,9 @@ from cryproc.metrics.frames import FRAME_S, pooled
 from cryproc.pipeline.plan import Plan, make_plans
 from cryproc.pipeline.references import references
 from cryproc.pipeline.sampling import folds, labelled_sample
-from cryproc.pipeline.summary import listed, span
+from cryproc.pipeline.summary import listed
 from cryproc.pipeline.training import classes_of
+from cryproc.report.wording import duration
 from cryproc.settings import Settings
 from cryproc.store.layout import Name, digest
 from cryproc.store.ledger import Receipt
@@ -85,7 +86,7 @@ class Bench:
     def describe(self) -> str:
         sites, infants = ({*values} for values in zip(*((r.name.site, r.infant) for r in self.references), strict=True))
         return (
-            f"{self.task}: {span(annotated_s(self.references))} in {len(self.references)} recordings of "
+            f"{self.task}: {duration(annotated_s(self.references))} in {len(self.references)} recordings of "
             f"{len(infants)} infants; sites: {len(sites)}; folds: {len(self.folds(self.references))}"
         )
 

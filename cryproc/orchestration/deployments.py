@@ -81,6 +81,6 @@ def evaluate(study: Study) -> State:
 
 
 def _site_scores(request: Request) -> list[dict[str, Any]]:
-    metrics, _ = tables.read(Files(Location.parse(request.out, request.settings.store)), "metrics")
+    metrics = tables.read(Files(Location.parse(request.out, request.settings.store)), "metrics")
     rows = metrics.loc[metrics["level"] != "recording", _REPORTED]
     return json.loads(rows.to_json(orient="records", double_precision=3))  # A missing score becomes null.

@@ -15,7 +15,7 @@ from cryproc.io.location import Location
 from cryproc.jobs.work import reading_input
 from cryproc.pipeline.references import read_label_files, time_problems, truth
 from cryproc.pipeline.run import find_cohort
-from cryproc.pipeline.summary import span
+from cryproc.report.wording import duration
 from cryproc.settings import Settings
 from cryproc.store import layout
 from cryproc.store.files import SCRATCH, Files
@@ -112,7 +112,7 @@ def _describe(site: str, found: list[_Findings]) -> str:
     unknown = sum(findings.duration_s is None and not findings.unreadable for findings in found)
     hours = sum(findings.duration_s or 0 for findings in found) / 3600
     length = f"{hours:.2f} h" + (f" and {unknown} of unstated length" if unknown else "")
-    classes = ", ".join(f"{label} {span(total_s)}" for label, total_s in sorted(seconds.items()))
+    classes = ", ".join(f"{label} {duration(total_s)}" for label, total_s in sorted(seconds.items()))
     labelled = f"{sum(findings.labelled for findings in found)} labelled" + (f" ({classes})" if classes else "")
     return f"{site}: {len(found)} recordings, {length}; {labelled}"
 

@@ -3,7 +3,7 @@
 from cryproc.store import layout
 from cryproc.store.layout import Name
 from cryproc.store.ledger import COHORT, Ledger
-from cryproc.store.schema import SUMMARIES, TABLES
+from cryproc.store.schema import TABLES
 from cryproc.version import __version__
 
 PUBLISHED = Name("", "tables")
@@ -15,21 +15,24 @@ def is_current(ledger: Ledger) -> bool:
 
 
 def publish(ledger: Ledger) -> None:
-    from cryproc.pipeline import rows  # pandas takes a while to load, and a run with nothing new does not need it.
+    # pandas takes a while to load, and a run with nothing new does not need it.
+    from cryproc.pipeline import findings, rows
     from cryproc.report.page import render
-    from cryproc.store import tables
-    from cryproc.summaries.crying import Crying, counted
-    from cryproc.summaries.totals import Totals
+    from cryproc.report.tallies import Tallies
+    from cryproc.store import mirrors, tables
+    from cryproc.summaries.stored import summarise
 
     ledger.put(COHORT, PUBLISHED, None)
     ledger.flush()
-    frames = {"recordings": rows.recordings(ledger)}
-    frames["segments"], frames["units"], keys = rows.findings(ledger, frames["recordings"])
+    files, frames, tallies = ledger.files, {"recordings": rows.recordings(ledger)}, Tallies()
+    for found in findings.write(ledger, frames["recordings"]):
+        tallies.add(**found)
     frames["metrics"], frames["confusion"] = rows.accuracy(ledger)
-    totals = Totals(Crying(counted(frames["recordings"]), frames["segments"], frames["units"]))
-    frames |= {name: totals.table(name) for name in SUMMARIES}
-    tables.write(ledger.files, frames, {"segments": keys, "units": keys})
-    ledger.files.write(layout.REPORT, render(ledger, frames))
+    frames |= summarise(files, frames["recordings"])
+    for name, frame in frames.items():
+        tables.write(files, name, frame)
+    mirrors.write(files)
+    files.write(layout.REPORT, render(ledger, frames, tallies))
     ledger.put(COHORT, PUBLISHED, {"key": _key(ledger), "files": _written(ledger)})
 
 

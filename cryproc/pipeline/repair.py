@@ -16,7 +16,7 @@ _READERS = 8
 
 def find_damage(ledger: Ledger) -> list[str]:
     """Read every stored output; return the paths of those with a missing file or a failed checksum."""
-    from cryproc.store import tables
+    from cryproc.store import mirrors
 
     done = [output for output in outputs(ledger) if ledger.done(output.section, output.name)]
     with ThreadPoolExecutor(_READERS) as pool:
@@ -24,7 +24,7 @@ def find_damage(ledger: Ledger) -> list[str]:
     damaged = [output.group for output, whole in zip(done, intact, strict=True) if not whole]
     damaged += [folder for folder, model_id in _models(ledger).items() if not _holds(ledger, folder, model_id)]
     if ledger.get(COHORT, PUBLISHED):
-        damaged += [tables.paths(name)[2] for name in TABLES if not tables.is_intact(ledger.files, name)]
+        damaged += [mirrors.group_path(name) for name in TABLES if not mirrors.is_intact(ledger.files, name)]
     return damaged
 
 

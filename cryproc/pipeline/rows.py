@@ -1,24 +1,20 @@
-"""The rows of the cohort tables, from the ledger and the recordings' records."""
+"""The cohort tables that come from the ledger alone: recordings, metrics and confusion."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cryproc.errors import DamagedError
 from cryproc.metrics.frames import FRAME_S, score_rows
 from cryproc.pipeline.sources import decoded, printable
-from cryproc.store import layout, records, schema, tables
+from cryproc.store import layout, schema, tables
 from cryproc.store.ledger import FAILURES, LABELS, SOURCES, Ledger, section
-from cryproc.store.outputs import Output, outputs
 
 _PLAIN_NUMBER = r"-?(0|[1-9][0-9]{0,11})(\.[0-9]+)?"
-_OWNER = ["task", "site", "recording"]
-_RECORDS_AT_ONCE = 500
 
 
 def recordings(ledger: Ledger) -> pd.DataFrame:
@@ -62,69 +58,6 @@ def _typed(text: pd.Series) -> pd.Series:
     if len(filled) and filled.str.fullmatch(_PLAIN_NUMBER).all():
         return filled.astype(float if len(filled) < len(text) or filled.str.contains(".", regex=False).any() else int)
     return text
-
-
-def findings(ledger: Ledger, recorded: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, str]]:
-    """The segments and units, and the key of each recording's rows. Rows that are still current are not read again."""
-    keys, changed = {}, {}
-    for output in outputs(ledger, ["annotations"]):
-        annotation = ledger.done(output.section, output.name)
-        if annotation and annotation["segments"]:
-            measures = ledger.done(section("measures", output.scope), output.name)
-            owner = "\n".join((output.scope, *output.name))
-            keys[owner] = layout.digest(annotation["key"], measures and measures["key"])
-            changed[owner] = output, annotation["model"], measures is not None
-    segments: list[pd.DataFrame] = []
-    units: list[pd.DataFrame] = []
-    try:
-        (old_segments, old_keys), (old_units, unit_keys) = (tables.read(ledger.files, t) for t in ("segments", "units"))
-    except DamagedError:  # Or never written: either way, the records have it all.
-        pass
-    else:
-        current = {owner for owner, key in keys.items() if old_keys.get(owner) == unit_keys.get(owner) == key}
-        changed = {owner: item for owner, item in changed.items() if owner not in current}
-        for kept, old in ((segments, old_segments), (units, old_units)):
-            kept.append(old[(old["task"] + "\n" + old["site"] + "\n" + old["recording"]).isin(current)])
-    pending = list(changed.values())
-    for first in range(0, len(pending), _RECORDS_AT_ONCE):
-        new_segments, new_units = _read(ledger, pending[first : first + _RECORDS_AT_ONCE])
-        segments.append(new_segments)
-        units.append(new_units)
-    return _complete(segments, schema.SEGMENTS, recorded), _complete(units, schema.UNITS, recorded), keys
-
-
-def _read(ledger: Ledger, pending: list[tuple[Output, str, bool]]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    paths = [layout.segment_record(output.scope, output.name) for output, *_ in pending]
-    paths += [layout.measure_record(output.scope, output.name) for output, _, measured in pending if measured]
-    found = records.read_many(ledger.files, paths)
-    measures = iter(found[len(pending) :])
-    segments: dict[str, list[Any]] = defaultdict(list)
-    units: dict[str, list[Any]] = defaultdict(list)
-    for (output, model, measured), record in zip(pending, found, strict=False):
-        owner, count = dict(zip(_OWNER, (output.scope, *output.name), strict=True)), len(record["segments"]["start_s"])
-        measure: records.Record = next(measures) if measured else {"f0_median_hz": [None] * count}
-        numbered = record["segments"] | {"segment": range(count), "f0_median_hz": measure["f0_median_hz"]}
-        _append(segments, numbered, owner | {"model": model})
-        if measured and (starts := measure["units"]["start_s"]):
-            ends = [np.nan, *measure["units"]["end_s"]]
-            _append(units, measure["units"] | {"pause_before_s": np.subtract(starts, ends[:-1]).round(4)}, owner)
-    return tables.conform(pd.DataFrame(segments), schema.SEGMENTS), tables.conform(pd.DataFrame(units), schema.UNITS)
-
-
-def _append(table: dict[str, list[Any]], columns: Mapping[str, Any], constants: Mapping[str, str]) -> None:
-    for name, values in columns.items():
-        table[name].extend(values)
-    for name, value in constants.items():
-        table[name].extend([value] * len(columns["start_s"]))
-
-
-def _complete(parts: list[pd.DataFrame], table: schema.Table, recorded: pd.DataFrame) -> pd.DataFrame:
-    """Join the parts in order, and fill the columns that follow from others or from the manifest."""
-    frame = pd.concat(parts or [tables.conform([], table)]).drop(columns=["infant", "start_time"])
-    frame = frame.merge(recorded[["site", "recording", "infant", "start_time"]], on=["site", "recording"])
-    frame["start_time"] += (frame["start_s"] * 1000).round().to_numpy(np.int64).astype("timedelta64[ms]")
-    frame["duration_s"] = (frame["end_s"] - frame["start_s"]).round(4)
-    return tables.conform(frame.sort_values([*_OWNER, "segment", "start_s"]), table)
 
 
 def accuracy(ledger: Ledger) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -9,7 +9,8 @@ from cryproc.io.location import Location
 from cryproc.pipeline import publish
 from cryproc.pipeline.repair import find_damage, withdraw_damaged
 from cryproc.pipeline.sources import decoded
-from cryproc.pipeline.summary import listed, span
+from cryproc.pipeline.summary import listed
+from cryproc.report.wording import duration
 from cryproc.settings import Settings
 from cryproc.store import layout
 from cryproc.store.files import Files
@@ -48,7 +49,7 @@ def status(store: str, *, verify: bool, settings: Settings) -> Status:
         counts[name.site]["failed" if name in failures else "stale" if name in stale else "done"] += 1
         seconds[name.site] += stored.get(name, {}).get("duration_s", 0)
     lines = [
-        f"{site}: {count['done']} done, {count['failed']} failed, {count['stale']} stale; {span(seconds[site])}"
+        f"{site}: {count['done']} done, {count['failed']} failed, {count['stale']} stale; {duration(seconds[site])}"
         for site, count in counts.items()
     ]
     details = {

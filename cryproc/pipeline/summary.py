@@ -12,6 +12,7 @@ from cryproc.metrics.frames import score_rows
 from cryproc.pipeline.context import Run
 from cryproc.pipeline.plan import Plan
 from cryproc.pipeline.sources import decoded
+from cryproc.report.wording import ORIGINS, duration
 from cryproc.store import layout
 from cryproc.store.layout import Name
 from cryproc.store.ledger import FAILURES, Receipt, section
@@ -19,13 +20,6 @@ from cryproc.version import __version__
 
 _LIBRARIES = ("av", "distributed", "hmmlearn", "numba", "numpy", "scipy", "soxr", "torch")
 _MOST_LISTED = 20
-_ORIGINS = {
-    "labels": "trained on the site's labels",
-    "pooled": "trained on other sites' labels",
-    "bundled": "bundled",
-    "self-trained": "self-trained",
-    "given": "given",
-}
 
 
 class Failure(NamedTuple):
@@ -61,8 +55,8 @@ class RunSummary:
         counts, failures = self.record["counts"], self.failures
         computed = ", ".join(f"{step} {count}" for step, count in counts["computed"].items()) or "nothing new"
         lines = [
-            f"{counts['ok']} of {counts['recordings']} recordings done, {span(counts['audio_s'])} of audio, "
-            f"in {span(self.record['seconds']['total'])} (computed: {computed})."
+            f"{counts['ok']} of {counts['recordings']} recordings done, {duration(counts['audio_s'])} of audio, "
+            f"in {duration(self.record['seconds']['total'])} (computed: {computed})."
         ]
         lines += listed([_describe(site) for site in self.record["sites"]])
         if failures:
@@ -78,26 +72,16 @@ def listed(lines: list[str]) -> list[str]:
     return [f"  {line}" for line in (*lines[:_MOST_LISTED], *more)]
 
 
-def span(seconds: float) -> str:
-    """A length of time in the unit that suits it.
-
-    >>> span(59), span(5400), span(36000)
-    ('59.0 s', '90.0 min', '10.0 h')
-    """
-    size, unit = (1, "s") if seconds < 120 else (60, "min") if seconds < 7200 else (3600, "h")
-    return f"{seconds / size:.1f} {unit}"
-
-
 def _describe(site: dict[str, Any]) -> str:
     model = site["model"]
     refused = model["origin"] != "labels" and not model.get("self_training", {}).get("kept", True)
-    origin = _ORIGINS[model["origin"]] + (", left as it was by self-training" if refused else "")
+    origin = ORIGINS[model["origin"]] + (", left as it was by self-training" if refused else "")
     scores = "".join(
         f"; F1 ({evaluation}) " + ", ".join(f"{label} {f1:.3f}" for label, f1 in by_label.items())
         for evaluation, by_label in site["f1"].items()
         if by_label
     )
-    found = f"{site['segments']} segments, {span(site['found_s'])}"
+    found = f"{site['segments']} segments, {duration(site['found_s'])}"
     return f"{site['site']}, {site['task']}: {found}; {model['method']} model, {origin}{scores}"
 
 

@@ -14,7 +14,7 @@ from cryproc.settings import Settings
 from cryproc.store import layout, tables
 from cryproc.store.files import Files
 from cryproc.store.schema import SUMMARIES, TABLES
-from cryproc.summaries.crying import BOUT_GAP_S, CRY_TASKS, SHORT_BOUT_S, Crying, counted
+from cryproc.summaries.crying import BOUT_GAP_S, CRY_TASKS, SHORT_BOUT_S, Crying, counted, owned
 from cryproc.summaries.totals import Totals
 from cryproc.tasks import TASKS
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _DAY_S = 86_400
+_LARGE_BYTES = 64 << 20
 
 
 def open_store(url: Address, *, config: Config = None) -> "Store":
@@ -34,7 +35,7 @@ def open_store(url: Address, *, config: Config = None) -> "Store":
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Store:
-    """A store, or a selection from it. Each table is read on first use, in one request, and then kept.
+    """A store, or a selection from it. A table is read on first use and then kept, unless it is large and narrowed.
 
     `store.table("segments")` is a pandas DataFrame; `store.segments` and `store["segments"]` are xarray Datasets.
     """
@@ -84,8 +85,9 @@ class Store:
             raise UsageError(f"there is no summary {name!r}; choose from {', '.join(SUMMARIES)}")
         if not (0 <= bout_gap_s <= _DAY_S and 0 <= short_bout_s <= _DAY_S):
             raise UsageError(f"bout_gap_s and short_bout_s must be from 0 to {_DAY_S} seconds")
-        found = self._stored("segments"), self._stored("units")
-        crying = Crying(self.counted(), *found, bout_gap_s=bout_gap_s, short_bout_s=short_bout_s)
+        recordings = self.counted()
+        found = (owned(self._covering(table), recordings) for table in ("segments", "units"))
+        crying = Crying(recordings, *found, bout_gap_s=bout_gap_s, short_bout_s=short_bout_s)
         return Totals(crying, start=self.selection.start, end=self.selection.end).table(name)
 
     def __getitem__(self, name: str) -> "xr.Dataset":
@@ -172,18 +174,27 @@ class Store:
             raise UsageError(f"there is no table {name!r}; choose from {', '.join(TABLES)}")
         if name not in self._read:
             try:
-                self._read[name] = tables.read(self.files, name)[0]
+                self._read[name] = tables.read(self.files, name)
             except DamagedError:
                 if not self.files.names(layout.TABLES):
                     raise UsageError(f"{self.files.root} has no tables yet; they come when a run finishes") from None
                 raise
         return self._read[name]
 
+    def _covering(self, name: str) -> pd.DataFrame:
+        """The segments or units of the selected recordings at least. Of a large table, only those are read."""
+        if name in self._read or self.selection == Selection() or self.files.size(tables.path(name)) < _LARGE_BYTES:
+            return self._stored(name)
+        names = self._selected("recordings")[["site", "recording"]].to_numpy()
+        with tables.Stored(self.files, name) as stored:
+            owners = (tables.Owner(task, *own) for task in self.selection.tasks(TASKS) for own in names)
+            return stored.take(owners).to_pandas()
+
     def _selected(self, name: str) -> pd.DataFrame:
         selection = self.selection
         if name in SUMMARIES and (selection.timed or selection.columns - {"site"}):
             return self.summarise(name)
-        frame = self._stored(name)
+        frame = self._covering(name) if name in ("segments", "units") else self._stored(name)
         if name == "recordings":
             return selection.overlapping(frame)
         if "start_s" in frame:

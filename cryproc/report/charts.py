@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cryproc.report.tallies import COUNT, Tallies
 from cryproc.report.wording import duration, number, shortened
 
 _DURATION_EDGES_S = np.geomspace(0.03, 100, 41)
@@ -59,27 +60,30 @@ def hours_of_day(hours: pd.DataFrame) -> Chart | None:
     return Chart(title, note, list(zip(heights, tips, strict=True)), x_ticks, y_ticks)
 
 
-def histogram(title: str, values: pd.Series, edges: NDArray[np.floating], ticks: Sequence[float], unit: str) -> Chart:
-    """Counts in bins of equal ratio. The outer bins also take what lies beyond them."""
-    counts, _ = np.histogram(values.clip(edges[0], edges[-1]), edges)
+def histogram(title: str, tally: pd.DataFrame, edges: NDArray[np.floating], ticks: Sequence[float], unit: str) -> Chart:
+    """From rising values and their counts, in bins of equal ratio. The outer bins also take what lies beyond them."""
+    values, weights = tally.iloc[:, -2].to_numpy(float), tally[COUNT].to_numpy(np.int64)
+    counts, _ = np.histogram(values.clip(edges[0], edges[-1]), edges, weights=weights)
     heights, y_ticks = _scaled(counts.astype(float), 1)
-    low, median, high = (f"{round(value, 2 if value < 100 else 0):g}" for value in np.percentile(values, [25, 50, 75]))
-    note = f"n = {len(values):,}; median {median} {unit}; quartiles {low} and {high}"
+    reached = np.cumsum(weights)
+    ranks = np.column_stack([reached - weights, reached - 1]).ravel()
+    quartiles = np.interp(np.array([0.25, 0.5, 0.75]) * ranks[-1], ranks, values.repeat(2))
+    low, median, high = (f"{round(value, 2 if value < 100 else 0):g}" for value in quartiles)
+    note = f"n = {reached[-1]:,}; median {median} {unit}; quartiles {low} and {high}"
     positions = np.log(np.divide(ticks, edges[0])) / np.log(edges[-1] / edges[0])
     x_ticks = [(float(position), f"{tick:g}") for position, tick in zip(positions, ticks, strict=True)]
     return Chart(f"{title} ({unit})", note, list(zip(heights, map(number, counts), strict=True)), x_ticks, y_ticks)
 
 
-def distributions(segments: pd.DataFrame, units: pd.DataFrame) -> list[Chart]:
-    """Durations for each task's commonest labels, and duration and F0 of the first measured task's cry units."""
+def distributions(tallies: Tallies) -> list[Chart]:
+    """Durations for each task's commonest labels, and duration and F0 of the cry units."""
     durations, charts = (_DURATION_EDGES_S, _DURATION_TICKS_S, "s"), []
-    for _, found in segments[["task", "label", "duration_s"]].groupby("task"):
-        for label in sorted(found["label"].value_counts().index[:_MOST_LABELS]):
+    for _, found in tallies.segments.groupby("task"):
+        for label in sorted(found.groupby("label")[COUNT].sum().nlargest(_MOST_LABELS).index):
             title = f"Duration of “{shortened(label, 20)}” segments"
-            charts.append(histogram(title, found["duration_s"][found["label"] == label], *durations))
-    if len(units):
-        chosen = units.loc[units["task"] == units["task"].iloc[0], ["duration_s", "f0_median_hz"]]
-        charts.append(histogram("Duration of cry units", chosen["duration_s"], *durations))
-        if len(f0_hz := chosen["f0_median_hz"].dropna()):
-            charts.append(histogram("Median F0 of voiced cry units", f0_hz, _F0_EDGES_HZ, _F0_TICKS_HZ, "Hz"))
+            charts.append(histogram(title, found[found["label"] == label], *durations))
+    if len(tallies.unit_durations):
+        charts.append(histogram("Duration of cry units", tallies.unit_durations, *durations))
+    if len(pitches := tallies.unit_pitches):
+        charts.append(histogram("Median F0 of voiced cry units", pitches, _F0_EDGES_HZ, _F0_TICKS_HZ, "Hz"))
     return charts

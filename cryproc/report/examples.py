@@ -7,7 +7,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from PIL import Image, ImageColor
 
 from cryproc.report.colours import SHADES
@@ -15,6 +14,7 @@ from cryproc.report.excerpt import Columns, Excerpt, Lane, Span, recording_lengt
 from cryproc.report.wording import shortened
 from cryproc.store.layout import Name
 from cryproc.store.ledger import Ledger, section
+from cryproc.store.outputs import stored_segments
 
 MOST_EXAMPLES = 6
 _QUANTILES = 0.5, 0.9, 0.1
@@ -35,12 +35,11 @@ class Example(NamedTuple):
     lanes: list[tuple[str, Lane]]
 
 
-def choose(ledger: Ledger, segments: pd.DataFrame) -> list[Example]:
+def choose(ledger: Ledger) -> list[Example]:
     """Tasks take turns, and each gives recordings of sites from all over its list."""
     queues = [[(task, name) for name in _typical(ledger, task)] for task in ledger.scopes("annotations")]
     chosen = [pick for turn in itertools.zip_longest(*queues) for pick in turn if pick][:MOST_EXAMPLES]
-    candidates = segments.loc[segments["recording"].isin([name.recording for _, name in chosen])]
-    return [_example(ledger, task, name, candidates) for task, name in sorted(chosen)]
+    return [_example(ledger, task, name) for task, name in sorted(chosen)]
 
 
 def _typical(ledger: Ledger, task: str) -> list[Name]:
@@ -54,10 +53,9 @@ def _typical(ledger: Ledger, task: str) -> list[Name]:
     return list(dict.fromkeys(names))
 
 
-def _example(ledger: Ledger, task: str, name: Name, segments: pd.DataFrame) -> Example:
+def _example(ledger: Ledger, task: str, name: Name) -> Example:
     """A window that opens shortly before the recording's middle segment."""
-    own = (segments["task"] == task) & (segments["site"] == name.site) & (segments["recording"] == name.recording)
-    found = segments.loc[own, ["start_s", "end_s", "label"]].to_numpy().tolist()
+    found = stored_segments(ledger, task, name)
     length_s = recording_length_s(ledger, task, name) or 0
     wanted_s = math.floor(found[len(found) // 2][0]) - _LEAD_S if found else 0
     start_s = max(min(wanted_s, math.ceil(length_s - _WINDOW_S)), 0)

@@ -1,25 +1,20 @@
 """The report's tables. Each has a bounded number of rows, and says where the rest are."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from cryproc.report.wording import MISSING, duration, number, shortened
+from cryproc.report.tallies import COUNT, Tallies
+from cryproc.report.wording import MISSING, ORIGINS, duration, number, shortened
 from cryproc.store.ledger import Ledger, section
 from cryproc.tasks import BACKGROUND
 
 _MOST_ROWS, _MOST_FAILURES, _MOST_NAMES, _MOST_CLASSES = 250, 50, 3, 8
 _SENTENCE = 400
 _CLIPPED_SHARE, _QUIET_DB = 0.001, -70
-_ORIGINS = {
-    "labels": "trained on the site's labels",
-    "pooled": "trained on other sites' labels",
-    "bundled": "the bundled model",
-    "self-trained": "self-trained on the site's audio",
-    "given": "given with --model",
-}
 _FIGURES = {"f1": "F1", "precision": "Precision", "recall": "Recall", "accuracy": "Accuracy", "kappa": "Kappa"}
 
 
@@ -51,9 +46,7 @@ def _bars(values: pd.Series, texts: Iterable[str], style: str) -> list[Cell]:
     return [Cell(text, style, share) for text, share in zip(texts, shares, strict=True)]
 
 
-def totals(
-    recordings: pd.DataFrame, segments: pd.DataFrame, units: pd.DataFrame, tasks: Sequence[str]
-) -> list[tuple[str, str]]:
+def totals(recordings: pd.DataFrame, tallies: Tallies, tasks: Sequence[str]) -> list[tuple[str, str]]:
     """The headline figures, as name and value."""
     figures = [
         ("Sites", number(recordings["site"].nunique())),
@@ -61,13 +54,13 @@ def totals(
         ("Failed", number((recordings["status"] != "ok").sum())),
         ("Audio", duration(recordings["duration_s"].sum())),
     ]
-    figures += [(f"Found: {task}", duration(segments["duration_s"][segments["task"] == task].sum())) for task in tasks]
-    if len(units):
-        figures.append(("Cry units", number((units["task"] == units["task"].iloc[0]).sum())))
+    figures += [(f"Found: {task}", duration(tallies.found_s(task))) for task in tasks]
+    if units := tallies.unit_durations[COUNT].sum():
+        figures.append(("Cry units", number(units)))
     return figures
 
 
-def sites(recordings: pd.DataFrame, summary: pd.DataFrame, segments: pd.DataFrame) -> Listing:
+def sites(ledger: Ledger, recordings: pd.DataFrame, summary: pd.DataFrame) -> Listing:
     """`summary` is the `sites` table, which lacks the sites where no crying was looked for."""
     site = recordings["site"]
     counted = {"Recordings": site.notna(), "Labelled": recordings["labelled"], "Failed": recordings["status"] != "ok"}
@@ -84,9 +77,11 @@ def sites(recordings: pd.DataFrame, summary: pd.DataFrame, segments: pd.DataFram
         columns["Crying"] = [Cell(duration(60 * minutes)) for minutes in crying["cry_minutes"]]
         columns["Crying, min per hour"] = _bars(rates, (number(rate, 1) for rate in rates), "found")
         columns["Median F0, Hz"] = [Cell(number(f0_hz)) for f0_hz in crying["f0_median_hz"]]
-    if (searched := recordings["prolongations_model"] != "").any():
-        found = segments["site"][segments["task"] == "prolongations"].value_counts().reindex(shown, fill_value=0)
-        columns["Prolongations"] = [Cell(number(n)) for n in found.where(shown.isin(site[searched]))]
+    found: Counter[str] = Counter()
+    for (searched, _), receipt in ledger.all(section("annotations", "prolongations")).items():
+        found[searched] += receipt.get("segments", 0)
+    if found:
+        columns["Prolongations"] = [Cell(number(found.get(name, math.nan))) for name in shown]
     return Listing(list(columns), list(zip(*columns.values(), strict=True)), len(counts) - len(shown))
 
 
@@ -176,7 +171,7 @@ def models(ledger: Ledger, present: Collection[str]) -> Listing:
     for task in ledger.scopes("models"):
         for (site, _), receipt in ledger.all(section("models", task)).items():
             if site in present:
-                told = task, receipt["method"], _ORIGINS[receipt["origin"]], _self_training(receipt)
+                told = task, receipt["method"], ORIGINS[receipt["origin"]], _self_training(receipt)
                 alike.setdefault(told, []).append(site)
     rows = [(_some(names, len(names)), *told) for told, names in alike.items()]
     headings = ["Site", "Task", "Method", "Model", "Self-training"]

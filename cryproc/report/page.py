@@ -10,14 +10,14 @@ import jinja2
 import pandas as pd
 
 from cryproc.report import charts, colours, examples, listings
+from cryproc.report.tallies import Tallies
 from cryproc.store.ledger import Ledger
 from cryproc.version import __version__
 
 
-def render(ledger: Ledger, frames: Mapping[str, pd.DataFrame]) -> bytes:
-    """The page, from a store's ledger and its cohort tables by name. Damaged features raise `DamagedError`."""
-    recordings, segments = frames["recordings"], frames["segments"]
-    tasks = ledger.scopes("annotations")
+def render(ledger: Ledger, frames: Mapping[str, pd.DataFrame], tallies: Tallies) -> bytes:
+    """The page. `frames` are the tables that `tallies` does not cover. Damaged features raise `DamagedError`."""
+    recordings, tasks = frames["recordings"], ledger.scopes("annotations")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -29,17 +29,17 @@ def render(ledger: Ledger, frames: Mapping[str, pd.DataFrame]) -> bytes:
     page = environment.get_template("page.html").render(
         version=__version__,
         colours=colours,
-        totals=listings.totals(recordings, segments, frames["units"], tasks),
-        sites=listings.sites(recordings, frames["sites"], segments),
+        totals=listings.totals(recordings, tallies, tasks),
+        sites=listings.sites(ledger, recordings, frames["sites"]),
         failures=listings.failures(recordings),
         day=charts.hours_of_day(frames["hours"]),
-        distributions=charts.distributions(segments, frames["units"]),
+        distributions=charts.distributions(tallies),
         accuracy=listings.accuracy(frames["metrics"]),
         evaluations=set(frames["metrics"]["evaluation"]),
         ungrouped=listings.ungrouped_sites(frames["metrics"]),
         confusions=listings.confusions(frames["confusion"]),
         models=listings.models(ledger, set(recordings["site"])),
         flags=listings.flags(recordings),
-        examples=examples.choose(ledger, segments),
+        examples=examples.choose(ledger),
     )
     return page.encode()

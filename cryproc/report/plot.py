@@ -10,10 +10,11 @@ from cryproc.errors import UsageError
 from cryproc.io.config import Address, Config, load_settings
 from cryproc.io.location import Location
 from cryproc.report.excerpt import Excerpt, Span, recording_length_s
-from cryproc.store import layout, records
+from cryproc.store import layout
 from cryproc.store.files import Files
 from cryproc.store.layout import Name
-from cryproc.store.ledger import FAILURES, SOURCES, Ledger, section
+from cryproc.store.ledger import FAILURES, SOURCES, Ledger
+from cryproc.store.outputs import stored_segments
 from cryproc.tasks import TASKS
 
 if TYPE_CHECKING:
@@ -48,8 +49,7 @@ def plot(
     name = _find(ledger, recording)
     task, length_s = _annotated(ledger, name, task)
     span = _span(start, end, length_s)
-    anything = (ledger.get(section("annotations", task), name) or {})["segments"]
-    segments = records.read_findings(files, layout.segment_record(task, name)).segments if anything else []
+    segments = stored_segments(ledger, task, name)
 
     from cryproc.report.figure import COLUMNS, draw  # matplotlib takes a while to load, and a mistake need not wait.
 

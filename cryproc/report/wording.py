@@ -1,9 +1,17 @@
-"""Numbers and names, as the report and the plots print them."""
+"""Numbers and names, as the report, the plots and the summaries print them."""
 
 import math
 import re
 
 MISSING = "\N{EN DASH}"
+ORIGINS = {
+    "labels": "trained on the site's labels",
+    "pooled": "trained on other sites' labels",
+    "bundled": "bundled",
+    "self-trained": "self-trained",
+    "given": "given with --model",
+}
+"""Where a site's model came from."""
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 

@@ -84,7 +84,7 @@ class Group:
         self._cache: dict[str, dict[int, NDArray[Any]]] = {}
 
     def put(self, chunks: Mapping[str, bytes]) -> None:
-        self.files.write_many({f"{self.path}/{name}": data for name, data in chunks.items()})
+        self.files.add({f"{self.path}/{name}": data for name, data in chunks.items()})
 
     def commit(
         self, arrays: Mapping[str, ArraySpec], attributes: Mapping[str, Any], chunks: Mapping[str, bytes]
@@ -110,7 +110,7 @@ class Group:
             "attributes": dict(attributes),
             "consolidated_metadata": {"kind": "inline", "must_understand": False, "metadata": members},
         }
-        self.put({_METADATA: json.dumps(self.metadata).encode()})
+        self.files.write(f"{self.path}/{_METADATA}", json.dumps(self.metadata).encode())
 
     def delete(self, children: Iterable[str] = ()) -> None:
         """Markers go first, so that a group with chunks missing never opens."""

@@ -10,6 +10,7 @@ from cryproc.store.groups import Group
 from cryproc.store.layout import Name
 from cryproc.store.ledger import FAILURES, LABELS, SOURCES, WITHDRAWN, Ledger, section
 from cryproc.tasks import TASKS
+from cryproc.timeline import Segment
 
 KINDS = ("features", "annotations", "measures")
 _FEATURE_SETS = ("cry", "coro", "prolongations")
@@ -44,6 +45,13 @@ def outputs(ledger: Ledger, kinds: Iterable[str] = KINDS) -> Iterator[Output]:
             yield from (Output(kind, scope, name) for name in ledger.all(section(kind, scope)))
 
 
+def stored_segments(ledger: Ledger, task: str, name: Name) -> list[Segment]:
+    """Those of a recording's current annotation; none if it has none."""
+    if not (ledger.done(section("annotations", task), name) or {}).get("segments"):
+        return []
+    return records.read_findings(ledger.files, layout.segment_record(task, name)).segments
+
+
 def withdraw(ledger: Ledger, stale: Iterable[Output]) -> None:
     for output in stale:
         ledger.put(output.section, output.name, WITHDRAWN)
@@ -74,13 +82,11 @@ def forget(ledger: Ledger, names: Iterable[Name]) -> None:
 
 def is_intact(ledger: Ledger, output: Output) -> bool:
     """Read all of an output, and check it against its checksums and its receipt."""
-    files, receipt = ledger.files, ledger.get(output.section, output.name) or {}
+    files = ledger.files
     try:
         Group(files, output.group).verify()
         if output.kind == "annotations":
-            lab, record = output.files
-            segments = records.read_findings(files, record).segments if receipt["segments"] else []
-            return files.read(lab) == format_lab(segments)
+            return files.read(output.files[0]) == format_lab(stored_segments(ledger, output.scope, output.name))
         records.read_many(files, output.files)
     except DamagedError:
         return False

@@ -1,14 +1,13 @@
-"""The cohort tables, each as Parquet, CSV and a Zarr group.
+"""The cohort tables as Parquet files, written and read a group of rows at a time, so that any length fits."""
 
-A Parquet or CSV file is replaced in one step. The Zarr groups do not open while they are being replaced.
-"""
-
+import contextlib
 import io
+import itertools
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,13 +18,29 @@ from numpy.typing import NDArray
 from cryproc.errors import DamagedError
 from cryproc.store import layout
 from cryproc.store.files import Files
-from cryproc.store.groups import ArraySpec, Group, encode_array
-from cryproc.store.schema import FLAG, TABLES, TEXT, Table
+from cryproc.store.schema import FLAG, TEXT, Table
 
 ROW = "row"
-_CHUNK_ROWS = 1 << 20
+GROUP_ROWS = 1 << 17
+"""In each row group but the last, and so in each Zarr chunk."""
+_INDEX = b"cryproc.owners"
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 """How a cell begins that a spreadsheet would run."""
+
+
+class Owner(NamedTuple):
+    """The annotation that a run of rows in `segments` or `units` comes from. The rows are in this order."""
+
+    task: str
+    site: str
+    recording: str
+
+
+class Run(NamedTuple):
+    """An owner's rows, and the key of everything that shaped them."""
+
+    key: str
+    rows: int
 
 
 def conform(rows: pd.DataFrame | Iterable[Mapping[str, Any]], table: Table) -> pd.DataFrame:
@@ -39,85 +54,167 @@ def conform(rows: pd.DataFrame | Iterable[Mapping[str, Any]], table: Table) -> p
     return pd.DataFrame(columns | extra).reset_index(drop=True)
 
 
-def paths(name: str) -> tuple[str, str, str]:
-    """A table's Parquet file, CSV file and Zarr group."""
-    return f"{layout.TABLES}/{name}.parquet", f"{layout.TABLES}/{name}.csv", f"{layout.RESULTS}/{name}"
+def to_arrow(frame: pd.DataFrame) -> pa.Table:
+    return pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
 
 
-def read(files: Files, name: str) -> tuple[pd.DataFrame, Any]:
-    """A table and the note that was written with it, from one request."""
-    path = paths(name)[0]
+def path(name: str) -> str:
+    return f"{layout.TABLES}/{name}.parquet"
+
+
+def read(files: Files, name: str) -> pd.DataFrame:
+    """A whole table, from one request."""
+    with _checking(name):
+        return _parquet(pa.BufferReader(files.read(path(name)) or b"")).read().to_pandas()
+
+
+def write(files: Files, name: str, frame: pd.DataFrame) -> None:
+    rows = to_arrow(frame)
+    with writing(files, name, rows.schema) as writer:
+        writer.append(rows)
+
+
+@contextlib.contextmanager
+def writing(files: Files, name: str, schema: pa.Schema, runs: Mapping[Owner, Run] | None = None) -> Iterator["Writer"]:
+    """Replace a table in one step, when the block ends. `runs` says in order whose rows it is to hold."""
+    repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    options = {"compression": "zstd", "use_dictionary": repetitive, "write_page_checksum": True}
+    with files.replacing(path(name)) as stream, pyarrow.parquet.ParquetWriter(stream, schema, **options) as parquet:
+        yield (writer := Writer(parquet))
+        writer.flush(writer.held.num_rows)
+        if runs is not None:
+            parquet.add_key_value_metadata({_INDEX: json.dumps(list(runs.items()))})
+
+
+class Writer:
+    """The file's bytes do not depend on the pieces in which the rows come."""
+
+    def __init__(self, parquet: pyarrow.parquet.ParquetWriter) -> None:
+        self._parquet, self.held = parquet, parquet.schema.empty_table()
+
+    def append(self, rows: pa.Table) -> None:
+        self.held = pa.concat_tables([self.held, rows])
+        while self.held.num_rows >= GROUP_ROWS:
+            self.flush(GROUP_ROWS)
+
+    def flush(self, count: int) -> None:
+        if count:
+            self._parquet.write_table(self.held[:count].combine_chunks(), count)
+            self.held = self.held[count:]
+
+
+class Stored:
+    """An open table, as a context manager. If its file is missing or damaged, using it raises `DamagedError`."""
+
+    def __init__(self, files: Files, name: str) -> None:
+        self.name = name
+        self._stream = files.open(path(name)) or io.BytesIO()
+        self._last: tuple[Any, pa.Table] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stream.close()
+
+    @cached_property
+    def runs(self) -> dict[Owner, Run]:
+        with _checking(self.name):
+            return {Owner(*owner): Run(*run) for owner, run in json.loads(self._file.metadata.metadata[_INDEX])}
+
+    def gaps(self, columns: Iterable[str]) -> set[str]:
+        """Those of the columns that have a missing value."""
+        with _checking(self.name):
+            return {name for name, values in _columns(self._file.read(list(columns))) if values.null_count}
+
+    def groups(self) -> Iterator[pa.Table]:
+        """Each group of rows; an empty table has an empty one."""
+        if not self._file.num_row_groups:
+            yield self._file.schema_arrow.empty_table()
+        yield from (self._group(number, None) for number in range(self._file.num_row_groups))
+
+    def take(self, owners: Iterable[Owner], columns: Sequence[str] | None = None) -> pa.Table:
+        """The rows of those owners that have any, in the table's order."""
+        spans: list[list[int]] = []
+        for start, stop in sorted(self._spans[owner] for owner in owners if owner in self._spans):
+            if spans and spans[-1][1] == start:
+                spans[-1][1] = stop
+            else:
+                spans.append([start, stop])
+        pieces = [self._file.schema_arrow.empty_table().select(columns or self._file.schema_arrow.names)]
+        for start, stop in spans:
+            while start < stop:
+                number, first = divmod(start, self._group_rows)
+                pieces.append(self._group(number, columns)[first : first + stop - start])
+                start = min(stop, (number + 1) * self._group_rows)
+        return pa.concat_tables(pieces)
+
+    def _group(self, number: int, columns: Sequence[str] | None) -> pa.Table:
+        if self._last is None or self._last[0] != (number, columns):
+            with _checking(self.name):
+                self._last = (number, columns), self._file.read_row_group(number, columns, use_threads=False)
+        return self._last[1]
+
+    @cached_property
+    def _group_rows(self) -> int:
+        return self._file.metadata.row_group(0).num_rows
+
+    @cached_property
+    def _spans(self) -> dict[Owner, tuple[int, int]]:
+        edges = itertools.accumulate((run.rows for run in self.runs.values()), initial=0)
+        return dict(zip(self.runs, itertools.pairwise(edges), strict=True))
+
+    @cached_property
+    def _file(self) -> pyarrow.parquet.ParquetFile:
+        with _checking(self.name):
+            return _parquet(self._stream)
+
+
+def _parquet(source: Any) -> pyarrow.parquet.ParquetFile:
+    return pyarrow.parquet.ParquetFile(source, page_checksum_verification=True, pre_buffer=False)
+
+
+def _columns(table: pa.Table) -> Iterator[tuple[str, pa.ChunkedArray]]:
+    return zip(table.column_names, table.columns, strict=True)
+
+
+@contextlib.contextmanager
+def _checking(name: str) -> Iterator[None]:
+    """pyarrow reports a failed checksum as `OSError`."""
     try:
-        table = pyarrow.parquet.ParquetFile(pa.BufferReader(files.read(path) or b""), page_checksum_verification=True)
-        return table.read().to_pandas(), json.loads(table.schema_arrow.metadata[b"cryproc"])
-    except (pa.ArrowException, OSError, KeyError, TypeError):
-        raise DamagedError(path) from None
+        yield
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
+        raise DamagedError(path(name)) from None
 
 
-def write(files: Files, frames: Mapping[str, pd.DataFrame], notes: Mapping[str, Any]) -> None:
-    """Replace all the `TABLES` by conformed frames. `notes` are kept with the Parquet files of some."""
-    for name in TABLES:
-        parquet, csv, _ = paths(name)
-        arrow = pa.Table.from_pandas(frames[name], preserve_index=False)
-        noted = arrow.replace_schema_metadata(arrow.schema.metadata | {b"cryproc": json.dumps(notes.get(name))})
-        pyarrow.parquet.write_table(noted, stream := io.BytesIO(), compression="zstd", write_page_checksum=True)
-        files.write_many({parquet: stream.getvalue(), csv: to_csv(arrow)})
-    root = Group(files, layout.RESULTS)
-    root.delete(TABLES)
-    root.commit_parent({name: _write_group(files, name, frames[name]) for name in TABLES})
+def variables(
+    frame: pd.DataFrame, table: Table, gaps: Collection[str] = ()
+) -> dict[str, tuple[NDArray[Any], dict[str, str]]]:
+    """Each column as a plain array, with its attributes.
 
-
-def _write_group(files: Files, name: str, frame: pd.DataFrame) -> Group:
-    table = TABLES[name]
-    rows, specs = max(min(len(frame), _CHUNK_ROWS), 1), {}
-    chunks: dict[str, bytes] = {}
-    for column, (values, attributes) in variables(frame, table).items():
-        if values.dtype.kind == "M":  # NaT is the least int64, which is how xarray stores it too.
-            values = values.astype("datetime64[ms]").view(np.int64)
-            attributes |= {"units": "milliseconds since 1970-01-01", "calendar": "proleptic_gregorian"}
-        array = layout.safe(column)
-        specs[array] = ArraySpec((ROW,), values.shape, values.dtype, rows, attributes)
-        chunks |= encode_array(array, values, rows)
-    group = Group(files, paths(name)[2])
-    # As coordinates, text is spared the masking of `Dataset.where`, which fails on numpy's variable-width strings.
-    text = " ".join(array for array, spec in specs.items() if spec.dtype.kind == "O")
-    group.commit(specs, {"description": table.meaning, "coordinates": text}, chunks)
-    return group
-
-
-def variables(frame: pd.DataFrame, table: Table) -> dict[str, tuple[NDArray[Any], dict[str, str]]]:
-    """Each column as a plain array, with its attributes. A flag with missing values becomes 0, 1 and NaN."""
+    A flag becomes 0, 1 and NaN if it has missing values here, or is among those with `gaps` in other rows.
+    """
     declared, found = {column.name: column for column in table.columns}, {}
     for name, values in frame.items():
-        dtype = (float if values.hasnans else bool) if values.dtype == FLAG else None
+        dtype = (float if name in gaps or values.hasnans else bool) if values.dtype == FLAG else None
         column = declared.get(str(name))
         attributes = {"long_name": column.meaning, "units": column.units} if column else {}
         found[str(name)] = values.to_numpy(dtype), {key: text for key, text in attributes.items() if text}
     return found
 
 
-def to_csv(table: pa.Table | pd.DataFrame) -> bytes:
+def to_csv(table: pa.Table | pd.DataFrame, *, header: bool = True) -> bytes:
     """CSV in which text that looks like a formula has an apostrophe before it, so that spreadsheets keep it as text."""
     if isinstance(table, pd.DataFrame):
-        table = pa.Table.from_pandas(table, preserve_index=False)
+        table = to_arrow(table)
     columns = [_defused(column) if column.type in (pa.string(), pa.large_string()) else column for column in table]
     names = _defused(pa.array(table.column_names, pa.string())).to_pylist()
     plain = all(name.isidentifier() for name in names)
-    options = pyarrow.csv.WriteOptions(quoting_header="none" if plain else "needed")
+    options = pyarrow.csv.WriteOptions(include_header=header, quoting_header="none" if plain else "needed")
     pyarrow.csv.write_csv(pa.table(columns, names), stream := io.BytesIO(), options)
     return stream.getvalue()
 
 
 def _defused(text: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
-    return pc.replace_substring_regex(text, _FORMULA, r"'\1")
-
-
-def is_intact(files: Files, name: str) -> bool:
-    _, csv, path = paths(name)
-    try:
-        Group(files, path).verify()
-        if name not in Group(files, layout.RESULTS).arrays:
-            return False
-        return files.read(csv) == to_csv(read(files, name)[0])
-    except DamagedError:
-        return False
+    suspect = pc.any(pc.match_substring_regex(text.unique(), _FORMULA)).as_py()
+    return pc.replace_substring_regex(text, _FORMULA, r"'\1") if suspect else text

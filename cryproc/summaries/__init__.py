@@ -1,1 +1,1 @@
-"""Crying by bout, hour, day, recording, infant and site. Frames in, frames out."""
+"""Crying by bout, hour, day, recording, infant and site."""

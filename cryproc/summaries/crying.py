@@ -15,6 +15,9 @@ CRY_TASKS = ("cry", "phases")
 BOUT_GAP_S, SHORT_BOUT_S = 5.0, 5.0
 """Yao et al.'s episodes: gaps up to the first are bridged, and what then lasts no longer than the second is dropped."""
 
+OWNER = "owner"
+UNIT_VALUES = ("f0_mean_hz", "f0_median_hz", "duration_s")
+
 Integers = NDArray[np.int64]
 
 
@@ -34,6 +37,12 @@ def counted(recordings: pd.DataFrame, tasks: Sequence[str] = CRY_TASKS) -> pd.Da
     frame = frame[(frame["status"] == "ok") & (frame["task"] != "")]
     sound = frame["duplicate_of"].where(frame["duplicate_of"] != "", frame["site"] + "/" + frame["recording"])
     return frame[~sound.duplicated()]
+
+
+def owned(rows: pd.DataFrame, recordings: pd.DataFrame) -> pd.DataFrame:
+    """The segments or units of counted recordings and their tasks, with the position of each one's `OWNER`."""
+    key = ["site", "recording", "task"]
+    return rows.merge(recordings[key].assign(**{OWNER: np.arange(len(recordings))}), on=key)
 
 
 @dataclass(frozen=True)
@@ -71,7 +80,10 @@ class Spans:
 
 
 class Crying:
-    """What was found in `recordings`, which are as `counted` returns them. `base` is where each starts on the axis."""
+    """What was found in `recordings`. The arguments are as `counted` and `owned` return them.
+
+    `base` is where each recording starts on the axis.
+    """
 
     def __init__(
         self,
@@ -87,21 +99,18 @@ class Crying:
         self.base = np.cumsum(self.length) - self.length
         self.segments, _ = self._place(segments)
         self.units, rows = self._place(units)
-        self.unit_values = units[["f0_mean_hz", "f0_median_hz", "duration_s"]].iloc[rows].reset_index(drop=True)
+        self.unit_values = units[list(UNIT_VALUES)].iloc[rows].reset_index(drop=True)
         breathing = (recordings["task"] == "phases").to_numpy(bool)[self.segments.owner]
         self.cries = self.segments.bridged(breathing * ticks(LabelSettings().bridge_s))
         episodes = self.cries.bridged(ticks(bout_gap_s))
         self.bouts = episodes[episodes.end - episodes.start > ticks(short_bout_s)]
 
     def _place(self, rows: pd.DataFrame) -> tuple[Spans, Integers]:
-        """The spans of the rows that belong to a counted recording and its task, and their positions in `rows`."""
-        key = ["site", "recording", "task"]
-        owners = rows[key].merge(self.recordings[key].reset_index(), how="left", on=key)["index"].to_numpy(float)
-        kept = np.flatnonzero(~np.isnan(owners))
-        owner = owners[kept].astype(np.int64)
+        """The spans of the rows, and the position of each in `rows`."""
+        owner = rows[OWNER].to_numpy(np.int64)
         start, end = (
-            self.base[owner] + np.minimum(ticks(rows[name])[kept], self.length[owner] - margin)
+            self.base[owner] + np.minimum(ticks(rows[name]), self.length[owner] - margin)
             for name, margin in (("start_s", 1), ("end_s", 0))
         )
         order = np.argsort(start, kind="stable")
-        return Spans(owner, start, end)[order], kept[order]
+        return Spans(owner, start, end)[order], order

@@ -20,7 +20,7 @@ def computed(summary):
 
 
 def table(store, name) -> pd.DataFrame:
-    return tables.read(Files(Location.parse(store)), name)[0]
+    return tables.read(Files(Location.parse(store)), name)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import soundfile as sf
 import cryproc
 from cryproc.errors import StoreError
 from cryproc.io.location import Location
+from cryproc.store import files
 from cryproc.store.files import Files
 from cryproc.store.lock import Lock
 from tests.pipeline.conftest import computed, run, table
@@ -145,16 +146,16 @@ def test_a_second_run_is_refused_while_the_first_holds_the_store(study):
 
 @pytest.mark.parametrize("writes", [3, 40, 110, 160, 260])
 def test_a_full_disk_gives_a_clear_error_and_the_next_run_finishes(finished, tmp_path, monkeypatch, writes):
-    left, replace = [writes], os.replace
+    left, create = [writes], files._in_folder
 
-    def filling(source, target):
+    def filling(action, path):
         left[0] -= 1
         if left[0] < 0:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return replace(source, target)
+        return create(action, path)
 
     with monkeypatch.context() as patch, pytest.raises(StoreError, match=r"No space left.*finished work is kept"):
-        patch.setattr(os, "replace", filling)
+        patch.setattr(files, "_in_folder", filling)
         run(finished[0], tmp_path)
     run(finished[0], tmp_path)
     assert differences(tmp_path, finished[1]) == []

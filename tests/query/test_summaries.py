@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from cryproc.store import schema
 from cryproc.store.tables import conform
-from cryproc.summaries.crying import Crying, counted
+from cryproc.summaries.crying import Crying, counted, owned
 from cryproc.summaries.totals import Totals
 from cryproc.timeline import runs
 
@@ -23,7 +23,8 @@ def found(name, *spans, **fields):
 
 def totals(recordings, segments=(), units=(), **window):
     frames = conform(segments, schema.SEGMENTS), conform(units, schema.UNITS)
-    return Totals(Crying(counted(conform(recordings, schema.RECORDINGS)), *frames), **window)
+    recordings = counted(conform(recordings, schema.RECORDINGS))
+    return Totals(Crying(recordings, *(owned(frame, recordings) for frame in frames)), **window)
 
 
 def test_bouts_bridge_five_seconds_and_last_longer_than_five():

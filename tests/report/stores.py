@@ -3,6 +3,7 @@
 from cryproc.io.location import Location
 from cryproc.pipeline.request import make_request
 from cryproc.pipeline.run import execute
+from cryproc.report.tallies import Tallies
 from cryproc.store import tables
 from cryproc.store.files import Files
 from cryproc.store.ledger import Ledger
@@ -21,6 +22,8 @@ def run(source, store, **options):
 
 
 def opened(store):
-    """The ledger, and the tables by name."""
-    files = Files(Location.parse(store))
-    return Ledger(files), {name: tables.read(files, name)[0] for name in TABLES}
+    """The ledger, the tables by name, and their tallies."""
+    files, tallies = Files(Location.parse(store)), Tallies()
+    frames = {name: tables.read(files, name) for name in TABLES}
+    tallies.add(tables.to_arrow(frames["segments"]), tables.to_arrow(frames["units"]))
+    return Ledger(files), frames, tallies

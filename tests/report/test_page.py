@@ -17,6 +17,7 @@ from cryproc.errors import DamagedError
 from cryproc.report import charts, listings
 from cryproc.report.examples import MOST_EXAMPLES
 from cryproc.report.page import render
+from cryproc.report.tallies import Tallies
 from cryproc.store.files import Files
 from cryproc.store.layout import Name
 from cryproc.store.ledger import Ledger
@@ -62,7 +63,7 @@ def test_page_is_self_contained_and_names_stay_text(ward):
 
 
 def test_sites_failures_and_flags(ward):
-    body, (_, frames) = report(ward), opened(ward)
+    body, frames = report(ward), opened(ward)[1]
     odd, north = table(body, "Audio")
     assert [north[name] for name in ("Recordings", "Labelled", "Failed", "Audio")] == ["3", "3", "0", "36.0 s"]
     assert (odd["Site"], odd["Failed"], odd["Audio"]) == (ODD_SITE, "1", "24.0 s")
@@ -75,7 +76,7 @@ def test_sites_failures_and_flags(ward):
 
 
 def test_accuracy_is_that_of_the_tables_and_says_how_it_was_estimated(ward):
-    body, (_, frames) = report(ward), opened(ward)
+    body, frames = report(ward), opened(ward)[1]
     scored = frames["metrics"].query("task == 'cry' and level == 'site'").iloc[0]
     (row,) = table(body, "F1")
     assert (row["Estimated by"], row["Infants"]) == ("cross-validation", "3*")
@@ -83,7 +84,7 @@ def test_accuracy_is_that_of_the_tables_and_says_how_it_was_estimated(ward):
     assert table(body, "background")[1]["cry"] == f"{scored['recall']:.1%}"
     assert "Each recording counted as its own infant at north" in text(body)
     frames["metrics"]["grouping"] = "infant"
-    assert b"its own infant" not in render(opened(ward)[0], frames)
+    assert b"its own infant" not in render(opened(ward)[0], frames, Tallies())
 
 
 def test_self_training_is_told_for_sites_that_are_still_there(ward):
@@ -92,7 +93,7 @@ def test_self_training_is_told_for_sites_that_are_still_there(ward):
     for site in ("a", "b", "gone"):
         ledger.put("models/cry", Name(site, ""), {"origin": "bundled", "method": "lstm", "self_training": record})
     assert listings.models(ledger, {"a", "b"}).rows == [
-        ("a, b", "cry", "lstm", "the bundled model", "Not kept. It got worse. (agreement 0.812)")
+        ("a, b", "cry", "lstm", "bundled", "Not kept. It got worse. (agreement 0.812)")
     ]
 
 
@@ -111,7 +112,10 @@ def test_hours_are_rates_over_the_time_recorded_and_unrecorded_is_not_zero():
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.lists(st.floats(1e-4, 1e5), min_size=1, max_size=200))
 def test_histogram_counts_every_value_and_fits_its_axis(values):
-    chart = charts.histogram("", pd.Series(values), np.geomspace(0.1, 10, 9), [1], "s")
+    values += values[::3]
+    tally = pd.Series(values).value_counts().sort_index().reset_index()
+    chart = charts.histogram("", tally, np.geomspace(0.1, 10, 9), [1], "s")
+    assert float(re.search("median (.*) s", chart.note)[1]) == pytest.approx(np.median(values), rel=0.005, abs=0.006)
     assert sum(height for height, _ in chart.bars) * int(chart.y_ticks[-1][1]) == pytest.approx(len(values))
     assert max(height for height, _ in chart.bars) <= 1
     assert chart.x_ticks == [(pytest.approx(0.5), "1")]
@@ -136,13 +140,13 @@ def test_cohort_in_which_everything_failed(ward, tmp_path):
 
 
 def test_empty_tables(ward, tmp_path):
-    ledger, frames = opened(ward)
-    empty = Ledger(Files(ledger.files.root / "nothing"))
-    assert "holds no recordings" in text(parsed(render(empty, {name: frame[:0] for name, frame in frames.items()})))
+    ledger, frames, _ = opened(ward)
+    empty = Ledger(Files(ledger.files.root / "nothing")), {name: frame[:0] for name, frame in frames.items()}
+    assert "holds no recordings" in text(parsed(render(*empty, Tallies())))
 
 
 def test_page_stays_small_and_reads_little_for_many_sites(ward, monkeypatch):
-    ledger, frames = opened(ward)
+    ledger, frames, tallies = opened(ward)
     copies = pd.DataFrame({"copy": [str(number) for number in range(400)]})
     for name, frame in frames.items():
         many = frame.merge(copies, how="cross")
@@ -150,9 +154,9 @@ def test_page_stays_small_and_reads_little_for_many_sites(ward, monkeypatch):
         frames[name] = frames[name].reset_index(drop=True)
     read, names = Files.read, []
     monkeypatch.setattr(Files, "read", lambda files, name: names.append(name) or read(files, name))
-    page = render(ledger, frames)
+    page = render(ledger, frames, tallies)
     assert len(page) < 500_000
-    assert len(names) <= 4 * MOST_EXAMPLES
+    assert len(names) <= 5 * MOST_EXAMPLES
     assert "552 more rows are in tables/sites.csv" in text(parsed(page))
 
 

@@ -72,7 +72,7 @@ def test_sixteen_hours_fit_in_little_memory_and_keep_one_loud_frame(tmp_path):
 
 def test_labels_and_pitch_are_drawn_where_they_are(ward):
     figure = plot(ward, "north/r1")
-    drawn, (_, frames) = lanes(figure), opened(ward)
+    drawn, frames = lanes(figure), opened(ward)[1]
     found = frames["segments"].query("recording == 'r1' and task == 'cry'")
     truth = [interval[:2] for interval in sorted(synthetic(1).intervals) if interval.label == "cry"]
     np.testing.assert_allclose(drawn["found: cry"], found[["start_s", "end_s"]], atol=0.013)
@@ -92,7 +92,7 @@ def test_stretch_and_task(ward):
 
 
 def test_reference_shows_which_time_was_annotated(ward):
-    (ledger, _), name = opened(ward), Name("north", "r1")
+    ledger, name = opened(ward)[0], Name("north", "r1")
     ledger.put(SOURCES, name, ledger.get(SOURCES, name) | {"spans": [[3, 6]]})
     assert Excerpt(ledger, name, "cry", (0, 12), 12).reference()[0].covered == [(3, 6)]
 

@@ -1,0 +1,79 @@
+"""Tables of many row groups, made by shrinking the groups."""
+
+import json
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+import cryproc
+from cryproc.pipeline.status import status
+from cryproc.query import store as queries
+from cryproc.settings import Settings
+from cryproc.store import tables
+from cryproc.store.schema import TABLES
+from tests.pipeline.conftest import computed, run, table
+from tests.support.cohorts import differences, write_cohort, write_recording
+
+
+@pytest.fixture
+def small_groups(monkeypatch):
+    monkeypatch.setattr(tables, "GROUP_ROWS", 7)
+
+
+def test_many_groups_hold_what_one_does(study, small_groups):
+    cohort, store = study
+
+    def state():
+        zarr = {name: xr.open_zarr(store / "results.zarr", group=name).load() for name in TABLES}
+        texts = [path.read_bytes() for path in (store / "report.html", *sorted(store.glob("tables/*.csv")))]
+        return {name: table(store, name) for name in TABLES}, zarr, texts
+
+    frames, zarr, texts = state()
+    for name in ("segments", "units"):
+        (store / tables.path(name)).unlink()
+    assert set(computed(run(cohort, store))) == {"tables"}
+    assert len(list(store.glob("results.zarr/units/start_s/*"))) > 4
+    new_frames, new_zarr, new_texts = state()
+    assert new_texts == texts
+    for name in TABLES:
+        pd.testing.assert_frame_equal(new_frames[name], frames[name])
+        xr.testing.assert_identical(new_zarr[name], zarr[name])
+    assert status(str(store), verify=True, settings=Settings()).exit_status == 0
+
+
+def test_rows_that_are_copied_equal_rows_that_are_read_and_need_no_records(tmp_path, model, small_groups):
+    cohort = write_cohort(tmp_path / "in", labelled=[])
+    run(cohort, tmp_path / "grown", model=model)
+    for record in tmp_path.glob("grown/records/*/*/south/r1.json"):
+        record.unlink()
+    for number, name in enumerate(["north/r0b", "south/a"]):
+        write_recording(cohort / f"{name}.wav", 50 + number, labelled=False)
+    assert computed(run(cohort, tmp_path / "grown", model=model))["annotate cry"] == 2
+    run(cohort, tmp_path / "clean", model=model)
+    assert differences(tmp_path / "grown", tmp_path / "clean") == [
+        f"records/{kind}/cry/south/r1.json" for kind in ("measures", "segments")
+    ]
+
+
+@pytest.mark.parametrize("spoil", [lambda text: text[:-9], lambda text: json.dumps({"segments": {"start_s": [1]}})])
+def test_a_damaged_record_is_recomputed_alone(study, spoil):
+    cohort, store = study
+    before, record = table(store, "segments"), store / "records/segments/cry/south/r1.json"
+    record.write_text(spoil(record.read_text()))
+    (store / tables.path("segments")).write_bytes(b"")
+    (store / "report.html").unlink()
+    assert computed(run(cohort, store))["annotate cry"] == 1
+    pd.testing.assert_frame_equal(table(store, "segments"), before)
+
+
+@pytest.mark.parametrize("selection", [{"site": "south"}, {"recording": ["r0", "r2"]}, {"task": "phases"}])
+def test_a_selection_from_a_large_table_reads_only_its_part(study, small_groups, monkeypatch, selection):
+    (study[1] / "report.html").unlink()
+    run(*study)
+    wanted = {name: cryproc.open_store(study[1]).table(name, **selection) for name in ("segments", "units", "infants")}
+    monkeypatch.setattr(queries, "_LARGE_BYTES", 0)
+    store = cryproc.open_store(study[1])
+    for name, frame in wanted.items():
+        pd.testing.assert_frame_equal(store.table(name, **selection), frame)
+    assert not {"segments", "units"} & set(store._read)
