@@ -68,9 +68,9 @@ class Executor:
     ) -> Iterator[tuple[J, R | Crashed]]:
         """Each job with its result, as they complete. Several threads may call this at once.
 
-        Jobs are drawn as they are needed. The job of a lost worker runs again, so it must be safe to run twice; one
-        that kills its process every time gives `Crashed`. A job's exception is raised here. `light` says that the
-        work is not worth starting a local cluster for.
+        Jobs are drawn as they are needed, and again after each result even if they had run out. The job of a lost
+        worker runs again, so it must be safe to run twice; one that kills its process every time gives `Crashed`.
+        A job's exception is raised here. `light` says that the work is not worth starting a local cluster for.
         """
         if self._cluster is None or (light and isinstance(self._cluster, LocalCluster) and self._session is None):
             return self._map_here(function, jobs)

@@ -10,9 +10,8 @@ from typing import NamedTuple
 from cryproc.errors import AudioError
 from cryproc.features import streaming
 from cryproc.features.base import FeatureSet, Sums, add_sums
-from cryproc.io.audio import Audio, Quality, open_audio
-from cryproc.io.location import Location
-from cryproc.jobs.work import Work, reading_input
+from cryproc.io.audio import Quality
+from cryproc.jobs.work import AudioWork, reading_input
 from cryproc.store import layout
 from cryproc.store.ledger import Receipt
 from cryproc.store.series import CHUNK_S, Series, chunk_frames
@@ -34,10 +33,9 @@ class _Part(NamedTuple):
 
 
 @dataclass
-class Extract(Work):
+class Extract(AudioWork):
     """A seekable file has one part for each chunk, and any other file a single part."""
 
-    audio: Location
     size: int
     features: FeatureSet
 
@@ -94,11 +92,6 @@ class Extract(Work):
             "duration_s": duration_s,
             "facts": facts | {"shortfall_s": round(shortfall_s, 3) if shortfall_s > _LEAST_SHORTFALL_S else 0.0},
         }
-
-    @cached_property
-    def _audio(self) -> Audio:
-        with reading_input(self.audio):
-            return self.closing.enter_context(open_audio(self.audio))
 
     @cached_property
     def _series(self) -> Series:

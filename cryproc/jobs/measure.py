@@ -13,9 +13,8 @@ import numpy as np
 
 from cryproc.features.base import Floats, Variable
 from cryproc.features.streaming import top_up
-from cryproc.io.audio import Audio, open_audio
-from cryproc.io.location import Location
-from cryproc.jobs.work import Work, reading_input
+from cryproc.io.audio import Audio
+from cryproc.jobs.work import AudioWork, reading_input
 from cryproc.measures.definitions import CONTEXT_S, HOP_S, MEASURES, RATE_HZ
 from cryproc.models.chunked import Findings
 from cryproc.store import layout, records
@@ -66,11 +65,10 @@ class _Tape:
 
 
 @dataclass
-class Measure(Work):
+class Measure(AudioWork):
     """A seekable file has one part for each chunk of its F0 contour, and any other file a single part."""
 
     task: str
-    audio: Location
     duration_s: float
 
     @property
@@ -148,11 +146,6 @@ class Measure(Work):
     @cached_property
     def _findings(self) -> Findings:
         return records.read_findings(self.files, layout.segment_record(self.task, self.name))
-
-    @cached_property
-    def _audio(self) -> Audio:
-        with reading_input(self.audio):
-            return self.closing.enter_context(open_audio(self.audio))
 
     @cached_property
     def _contour(self) -> Series:

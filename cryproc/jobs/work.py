@@ -6,9 +6,11 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from cryproc.errors import AudioError, CryprocError, DamagedError
+from cryproc.io.audio import Audio, open_audio
 from cryproc.io.failures import storage_errors
 from cryproc.io.location import Location
 from cryproc.settings import Settings
@@ -46,6 +48,18 @@ class Work(ABC):
     @abstractmethod
     def finish(self, parts: Sequence[Any]) -> Receipt:
         """Commit the output."""
+
+
+@dataclass
+class AudioWork(Work):
+    """Work that reads the recording itself."""
+
+    audio: Location
+
+    @cached_property
+    def _audio(self) -> Audio:
+        with reading_input(self.audio):
+            return self.closing.enter_context(open_audio(self.audio))
 
 
 @dataclass(frozen=True)
@@ -87,12 +101,14 @@ Outcome = Done | Long | Partly | Failed | DamagedError
 
 
 def run_batch(batch: Sequence[Piece]) -> list[Outcome]:
-    """Do each piece. A fault of one recording is its outcome; a fault of the store or a service is raised."""
-    return [_attempt(piece) for piece in batch]
+    """Do pieces for one store. A fault of one recording is its outcome; a fault of the store or a service is raised."""
+    with batch[0].work.files.in_background() as files:
+        return [_attempt(piece, files) for piece in batch]
 
 
-def _attempt(piece: Piece) -> Outcome:
+def _attempt(piece: Piece, files: Files) -> Outcome:
     work = copy.copy(piece.work)  # What the work caches must not outlive the piece.
+    work.files = files
     try:
         with contextlib.ExitStack() as work.closing:
             return _run(work, piece)

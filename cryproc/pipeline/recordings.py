@@ -15,8 +15,7 @@ from cryproc.store.layout import digest
 from cryproc.store.ledger import WITHDRAWN, section
 
 _LIGHT_BYTES = 128 << 20
-_LIGHT_S = 1200
-"""Work on less audio than this is over before a cluster would have started."""
+"""A file below this size is decoded before a cluster would have started."""
 
 
 def extract(run: Run, features: FeatureSet) -> None:
@@ -54,7 +53,7 @@ def annotate(run: Run, plan: Plan, models: Mapping[str, str]) -> None:
             fields = {"key": key, "scores": scores, "model": models[name.site], "version": version(recording)}
             fields |= {"feature_set": plan.features.name, "content": features["content"]}
             demands.append(Demand(work, filed, fields))
-    fan_out(run, f"annotate {plan.task}", demands, light=_is_light(demands))
+    fan_out(run, f"annotate {plan.task}", demands)
 
 
 def measure(run: Run, plan: Plan) -> None:
@@ -70,11 +69,7 @@ def measure(run: Run, plan: Plan) -> None:
         if receipt is None or receipt["key"] != key:
             ledger.put(filed, name, WITHDRAWN)
             work = Measure(
-                run.files, run.settings, name, bool(receipt), plan.task, recording.audio, features["duration_s"]
+                run.files, run.settings, name, bool(receipt), recording.audio, plan.task, features["duration_s"]
             )
             demands.append(Demand(work, filed, {"key": key, "annotation": annotation["key"]}))
-    fan_out(run, f"measure {plan.task}", demands, light=_is_light(demands))
-
-
-def _is_light(demands: list[Demand]) -> bool:
-    return sum(demand.work.cost_s + 10 for demand in demands) < _LIGHT_S
+    fan_out(run, f"measure {plan.task}", demands)

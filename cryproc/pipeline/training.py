@@ -117,9 +117,6 @@ class Training:
             self._kept |= {f"{layout.kept_model(bundled.keep(self.run.files))}/{name}" for name in (MANIFEST, WEIGHTS)}
         return bundled.id if bundled else None
 
-    def classes(self, labelled: Sequence[Reference]) -> tuple[str, ...]:
-        return classes_of(self.plan.task, labelled)
-
     def fit_job(self, labelled: Sequence[Reference], classes: tuple[str, ...]) -> Fit:
         training = self.run.settings.training
         sample = labelled_sample(labelled, self.features, minutes=training.labelled_minutes, seed=training.seed)
@@ -156,7 +153,7 @@ class Training:
                     heard = [*start.get("recordings", ()), *(reference.name for reference in wanted[site])]
                     self._file(key, start | {"key": result, "recordings": heard})
 
-            return Order(site, self.fit_job(wanted[site], self.classes(wanted[site])), receive)
+            return Order(site, self.fit_job(wanted[site], classes_of(self.plan.task, wanted[site])), receive)
 
         keys = {site: self.key(labelled) for site, labelled in wanted.items()}
         orders = [order(site, key) for site, key in keys.items() if self.run.request.retrain or not self._recipe(key)]

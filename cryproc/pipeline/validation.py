@@ -7,10 +7,10 @@ from functools import partial
 from cryproc.jobs.train import Fit, Reference, Refusal, Trial
 from cryproc.metrics.frames import Counts
 from cryproc.pipeline.sampling import folds
-from cryproc.pipeline.training import Order, Training, carry_out
+from cryproc.pipeline.training import Order, Training, carry_out, classes_of
 from cryproc.store.layout import Name, digest
 from cryproc.store.ledger import SOURCES, Ledger, Receipt, section
-from cryproc.tasks import BACKGROUND, TASKS
+from cryproc.tasks import TASKS
 
 CROSS_VALIDATION, BUNDLED, GIVEN = "cross-validation", "bundled model", "given model"
 _Trials = list[tuple[str, Fit | str | frozenset[Name], Sequence[Reference]]]
@@ -49,7 +49,7 @@ def validate(training: Training, models: Mapping[str, Receipt]) -> None:
     for site, model in models.items():
         name, labelled = Name(site, ""), training.labelled.get(site, [])
         named = [bool((ledger.get(SOURCES, reference.name) or {})["infant"]) for reference in labelled]
-        classes = (BACKGROUND, *TASKS[plan.task].labels) if TASKS[plan.task].labels else training.classes(labelled)
+        classes = classes_of(plan.task, () if TASKS[plan.task].labels else labelled)
         settings = run.settings.training.folds, plan.section.for_decoding()
         key = digest(training.key(labelled), [r.name for r in labelled], named, model["key"], model["origin"], settings)
         if labelled and (ledger.get(filed, name) or {}).get("key") == key:
@@ -93,5 +93,5 @@ def _of_training(training: Training, labelled: Sequence[Reference], origin: str)
         for part in parts:
             held_out = {reference.infant for reference in part}
             rest = [reference for reference in labelled if reference.infant not in held_out]
-            trials.append((CROSS_VALIDATION, training.fit_job(rest, training.classes(labelled)), part))
+            trials.append((CROSS_VALIDATION, training.fit_job(rest, classes_of(training.plan.task, labelled)), part))
     return trials

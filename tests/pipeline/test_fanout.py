@@ -36,16 +36,18 @@ class Counting(Work):
 
 class CountingExecutor(Executor):
     jobs = 0
+    last = None
 
     def map(self, function, jobs, *, light=False):
         for outcome in super().map(function, jobs):
             self.jobs += 1
+            self.last = outcome[0] if outcome[0][0].results is None else self.last
             yield outcome
 
 
 @pytest.mark.parametrize(
     ("recordings", "seconds", "slots", "least", "most"),
-    [(5000, 5, 2, 16, 40), (1, 16 * 3600, 2, 16, 40), (1, 16 * 3600, 500, 192, 194), (20000, 3600, 500, 500, 8000)],
+    [(5000, 5, 2, 16, 50), (1, 16 * 3600, 2, 16, 50), (1, 16 * 3600, 500, 192, 194), (20000, 3600, 500, 500, 12000)],
 )
 def test_jobs_keep_every_worker_busy_and_are_few(tmp_path, recordings, seconds, slots, least, most):
     request, files = make_request(tmp_path / "in", tmp_path), Files(Location.parse(tmp_path))
@@ -57,3 +59,5 @@ def test_jobs_keep_every_worker_busy_and_are_few(tmp_path, recordings, seconds, 
         fan_out(run, "count", [Demand(work, "counts", {"key": "k"}) for work in works], light=False)
     assert [receipt["in_order"] for receipt in ledger.all("counts").values()] == [True] * recordings
     assert least <= executor.jobs <= most
+    assert len(executor.last) <= 8, "the last job is small, so that no worker waits long for another"
+    assert len(executor.last[0].parts or ()) <= 1
