@@ -11,9 +11,10 @@ from typing import Any
 
 from cryproc.errors import AudioError, CryprocError, DamagedError
 from cryproc.io.audio import Audio, open_audio
-from cryproc.io.failures import storage_errors
+from cryproc.io.failures import is_outage, storage_errors
 from cryproc.io.location import Location
 from cryproc.settings import Settings
+from cryproc.store import layout
 from cryproc.store.files import Files
 from cryproc.store.layout import Name
 from cryproc.store.ledger import Receipt
@@ -102,6 +103,7 @@ Outcome = Done | Long | Partly | Failed | DamagedError
 
 def run_batch(batch: Sequence[Piece]) -> list[Outcome]:
     """Do pieces for one store. A fault of one recording is its outcome; a fault of the store or a service is raised."""
+    layout.require_shared(batch[0].work.files)
     with batch[0].work.files.in_background() as files:
         return [_attempt(piece, files) for piece in batch]
 
@@ -140,6 +142,6 @@ def reading_input(location: Location) -> Iterator[None]:
     try:
         yield
     except storage_errors(location) as error:
-        if location.is_s3 and not isinstance(error, FileNotFoundError | PermissionError):
+        if is_outage(location, error):
             raise CryprocError(f"cannot read {location}: {error}") from error
         raise AudioError(f"cannot be read: {getattr(error, 'strerror', None) or type(error).__name__}") from error

@@ -17,12 +17,12 @@ from cryproc.jobs.work import reading_input
 from cryproc.metrics.events import LEAST_OVERLAP, Span, by_span
 from cryproc.pipeline.agreement import Comparison, Evaluation, tabulate
 from cryproc.pipeline.pairing import Item, Side, Stored, cohort_side, label_side
-from cryproc.pipeline.references import merged, read_label_files, time_problems, truth
+from cryproc.pipeline.references import read_label_files, time_problems, truth
 from cryproc.pipeline.request import check_choice
 from cryproc.pipeline.summary import listed
 from cryproc.settings import Settings
 from cryproc.store.layout import Name
-from cryproc.timeline import Interval
+from cryproc.timeline import Interval, merged
 
 _READERS = 8
 _COUNTING_RATE_HZ = 8000

@@ -36,7 +36,7 @@ def annotate(run: Run, plan: Plan, models: Mapping[str, str]) -> None:
     """`models` holds the id of each site's model."""
     ledger, filed = run.ledger, section("annotations", plan.task)
     scoring, decoding = digest(plan.section.for_training(), run.settings.training.seed), plan.section.for_decoding()
-    written = set(run.files.names(f"{layout.ANNOTATIONS}/{plan.task}"))
+    written = run.files.sizes(f"{layout.ANNOTATIONS}/{plan.task}")
     demands = []
     for name, recording in run.recordings.items():
         features = ledger.done(section("features", plan.features.name), name)
@@ -44,7 +44,8 @@ def annotate(run: Run, plan: Plan, models: Mapping[str, str]) -> None:
             continue
         scores = digest(features["content"], models[name.site], scoring)
         key, receipt = digest(scores, decoding), ledger.get(filed, name) or {}
-        if receipt.get("key") != key or layout.annotation(plan.task, name) not in written:
+        size = written.get(layout.annotation(plan.task, name))  # A power cut can leave an empty file.
+        if receipt.get("key") != key or size is None or (not size and receipt["segments"]):
             scored = receipt.get("scores") == scores
             ledger.put(filed, name, WITHDRAWN | ({"scores": scores} if scored else {}))
             grid = features["frames"], features["hop_s"], features["duration_s"]

@@ -6,17 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from cryproc.errors import InputProblems
+from cryproc.errors import CryprocError, InputProblems
 from cryproc.io.cohort import Recording
 from cryproc.io.cohort.records import version
-from cryproc.io.failures import storage_errors
+from cryproc.io.failures import is_outage, storage_errors
 from cryproc.io.labels import LabelFile, NotLabels, check_against_audio, labels_for_task, read_labels
 from cryproc.jobs.train import Reference
 from cryproc.settings.labels import LabelSettings
 from cryproc.store.layout import Name, digest
 from cryproc.store.ledger import LABELS, SOURCES, Ledger, Receipt
 from cryproc.tasks import TASKS
-from cryproc.timeline import Interval
+from cryproc.timeline import Interval, merged
 
 Span = tuple[float, float]
 _READERS = 8
@@ -34,6 +34,8 @@ def read_label_files(recording: Recording, settings: LabelSettings) -> tuple[lis
         except InputProblems as error:
             problems += error.problems
         except storage_errors(location) as error:
+            if is_outage(location, error):
+                raise CryprocError(f"cannot read {location}: {error}") from error
             problems.append(f"{location} cannot be read: {getattr(error, 'strerror', None) or type(error).__name__}")
     return found, problems
 
@@ -57,6 +59,16 @@ def update_labels(ledger: Ledger, recordings: Mapping[Name, Recording], settings
 
 def _versions(recording: Recording) -> list[tuple[str, str]]:
     return [(source.location.url, version(source)) for source in recording.labels]
+
+
+def passed_over(ledger: Ledger) -> list[str]:
+    """The text files beside the audio that proved to hold notes."""
+    return [
+        url
+        for receipt in ledger.all(LABELS).values()
+        for url, _ in receipt["versions"]
+        if all(file["path"] != url for file in receipt["files"])
+    ]
 
 
 def label_files(receipt: Receipt | None) -> list[LabelFile]:
@@ -87,17 +99,6 @@ def truth(files: Sequence[LabelFile], task: str, settings: LabelSettings) -> tup
         ):
             raise InputProblems([f"{first.path} and {other.path} label {task} differently; keep only one of them"])
     return labels, list(first.spans or ())
-
-
-def merged(spans: Iterable[Sequence[float]], limit_s: float = np.inf) -> list[Span]:
-    """Sorted spans without overlap, cut off at `limit_s`."""
-    result: list[Span] = []
-    for start_s, end_s in sorted((start_s, min(end_s, limit_s)) for start_s, end_s in spans if start_s < limit_s):
-        if result and start_s <= result[-1][1]:
-            result[-1] = result[-1][0], max(result[-1][1], end_s)
-        else:
-            result.append((start_s, end_s))
-    return result
 
 
 def name_problems(ledger: Ledger, names: Iterable[Name], tasks: Iterable[str], settings: LabelSettings) -> list[str]:

@@ -1,6 +1,7 @@
 """Take recordings out of a store for good, as when consent is withdrawn."""
 
 import json
+import posixpath
 from collections.abc import Sequence
 
 from cryproc.errors import UsageError
@@ -86,9 +87,14 @@ def _disown_models(ledger: Ledger, names: set[Name]) -> list[str]:
 
 
 def _scrub_runs(files: Files, names: set[Name]) -> None:
+    """Drop the failures of these recordings from the runs' records, and any note that may name one."""
     paths = [path for path in files.names(layout.RUNS) if path.endswith(".json")]
+    stems = {posixpath.basename(name.recording) for name in names}
     for path, data in zip(paths, files.read_many(paths), strict=True):
         record = json.loads(data or b"{}")
-        kept = [f for f in record.get("failures", ()) if Name(f["site"], f["recording"]) not in names]
-        if len(kept) < len(record.get("failures", ())):
-            files.write(path, json.dumps(record | {"failures": kept}, indent=1).encode())
+        kept = {
+            "failures": [f for f in record.get("failures", ()) if Name(f["site"], f["recording"]) not in names],
+            "notes": [note for note in record.get("notes", ()) if not any(stem in note for stem in stems)],
+        }
+        if any(len(items) < len(record.get(key, ())) for key, items in kept.items()):
+            files.write(path, json.dumps(record | kept, indent=1).encode())

@@ -5,10 +5,10 @@ import uuid
 from datetime import UTC, datetime
 from functools import partial
 
-from cryproc.errors import DamagedError, InputProblems, UsageError
+from cryproc.errors import CryprocError, DamagedError, InputProblems, UsageError
 from cryproc.execution.executor import Executor
 from cryproc.io.cohort import Cohort, discover
-from cryproc.io.failures import storage_errors
+from cryproc.io.failures import is_outage, storage_errors
 from cryproc.io.location import Location
 from cryproc.pipeline import publish, recordings, references, sources
 from cryproc.pipeline.context import Run, log
@@ -34,7 +34,8 @@ def find_cohort(input: str, settings: Settings, store: Location | None = None) -
     try:
         return discover(source, settings=settings, skip=store if inside else None)
     except storage_errors(source) as error:
-        raise UsageError(f"cannot read the input {source}: {error}") from error
+        kind = CryprocError if is_outage(source, error) else UsageError
+        raise kind(f"cannot read the input {source}: {error}") from error
 
 
 def execute(
@@ -86,6 +87,8 @@ def _take_in(run: Run, cohort: Cohort, plans: list[Plan]) -> None:
     files = [file for receipt in ledger.all(LABELS).values() for file in receipt["files"]]
     if not files:
         _require_models(plans)
+    if skipped := references.passed_over(ledger):
+        run.note(f"{len(skipped)} text files hold no labels that cryproc knows, and were passed over: {skipped[0]}")
     if points := sum(file["points"] for file in files):
         run.note(f"{points} point labels have no length, and were passed over")
     sources.register(ledger, run.recordings)

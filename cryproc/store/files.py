@@ -109,8 +109,12 @@ class Files:
 
     def names(self, folder: str) -> list[str]:
         """Every file under a folder, sorted, named from the root."""
+        return sorted(self.sizes(folder))
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The same files, with the bytes in each."""
         with self._reporting("list"):
-            return sorted(f"{folder}/{entry.name}" for entry in (self.root / folder).walk())
+            return {f"{folder}/{entry.name}": entry.size for entry in (self.root / folder).walk()}
 
     def delete(self, names: Iterable[str]) -> None:
         """Delete those of the files that exist."""

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+import socket
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from cryproc.errors import StoreError, UsageError
@@ -107,6 +109,15 @@ def exists(files: Files) -> bool:
 def require(files: Files) -> None:
     if not exists(files):
         raise UsageError(f"{files.root} is not a cryproc store: it has no {MARKER}")
+
+
+def require_shared(files: Files) -> None:
+    """On a worker: refuse to scatter outputs over a disk that is not the one which the driver has locked."""
+    if not files.root.is_s3 and not Path(files.root.path, LOCKS).is_dir():
+        raise UsageError(
+            f"the worker on {socket.gethostname()} cannot see the store {files.root}; "
+            "put it on S3, or in a folder that every machine has at the same path"
+        )
 
 
 def check_free(files: Files) -> None:

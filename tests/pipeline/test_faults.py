@@ -2,20 +2,29 @@
 
 import errno
 import os
+import re
 import shutil
 
 import numpy as np
 import pytest
+import s3fs
 import soundfile as sf
 
 import cryproc
-from cryproc.errors import StoreError
+from cryproc.errors import AudioError, CryprocError, StoreError
 from cryproc.io.location import Location
+from cryproc.jobs.extract import Extract
+from cryproc.jobs.work import Piece, reading_input, run_batch
+from cryproc.models.registry import model_class
+from cryproc.pipeline.removal import remove
+from cryproc.settings import Settings
 from cryproc.store import files
 from cryproc.store.files import Files
+from cryproc.store.layout import Name
 from cryproc.store.lock import Lock
 from tests.pipeline.conftest import computed, run, table
 from tests.support.cohorts import QUICK, contents, differences, run_command, write_recording
+from tests.support.services import free_port
 
 CRASHING_DECODER = """
 import os, sys
@@ -96,8 +105,42 @@ def test_two_label_files_must_agree(study):
 
 def test_notes_beside_the_audio_are_not_labels(study):
     (study[0] / "south/r0.txt").write_text("Mother reports a quiet night.\n")
-    assert "train cry" not in computed(run(*study))
+    assert "train cry" not in computed(summary := run(*study))
     assert not table(study[1], "recordings").query("site == 'south'").labelled.any()
+    assert re.search(r"1 text files hold no labels.*south/r0\.txt", str(summary))
+    remove(str(study[1]), recordings=["south/r0"], infants=[], site=None, settings=Settings())
+    assert not any("r0.txt" in record.read_text() for record in study[1].glob("runs/*"))
+
+
+def test_a_label_file_that_a_power_cut_emptied_is_written_again(finished, study):
+    (study[1] / "annotations/cry/south/r1.lab").write_bytes(b"")
+    assert computed(run(*study))["annotate cry"] == 1
+    name = "annotations/cry/south/r1.lab"
+    assert (study[1] / name).read_bytes() == (finished[1] / name).read_bytes() != b""
+
+
+def test_a_worker_that_cannot_see_the_store_writes_nothing(finished, tmp_path):
+    audio, settings = Location.parse(finished[0] / "south/r0.wav"), Settings()
+    where = Files(Location.parse(tmp_path / "store")), settings, Name("south", "r0"), False
+    with pytest.raises(cryproc.UsageError, match="cannot see the store"):
+        run_batch([Piece(Extract(*where, audio, 1, model_class("cry", "hmm").feature_set(settings)))])
+    assert not (tmp_path / "store").exists()
+
+
+def test_audio_that_is_replaced_on_s3_while_it_is_read_fails_alone(s3):
+    audio = Location.parse(f"{s3}/a.wav")
+    audio.fs.pipe_file(audio.path, b"old")
+    with pytest.raises(AudioError), reading_input(audio), audio.open() as file:
+        audio.fs.pipe_file(audio.path, b"new")
+        file.read()
+
+
+def test_an_input_whose_service_is_down_is_not_a_usage_error(s3, tmp_path, monkeypatch):
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    monkeypatch.setattr(s3fs.S3FileSystem, "retries", 1)
+    with pytest.raises(CryprocError, match="cannot read the input") as caught:
+        run(s3, tmp_path, config={"input": {"endpoint_url": f"http://127.0.0.1:{free_port()}"}})
+    assert not isinstance(caught.value, cryproc.UsageError)
 
 
 def test_only_the_annotated_span_is_trained_on_and_scored(study):
