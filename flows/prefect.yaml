@@ -11,6 +11,7 @@ definitions:
   quiet: &quiet
     DO_NOT_TRACK: "1"
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: "false"
+    PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS: "false"
 
   every_deployment: &every_deployment
     parameters:

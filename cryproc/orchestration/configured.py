@@ -7,10 +7,14 @@ from pathlib import Path
 from typing import Any
 
 _SETTING = "PREFECT_API_URL"
+_CLOUD = "https://api.prefect.cloud/"
 
 
 def prefect_api_configured() -> bool:
-    """Looks where Prefect does: the environment, `.env`, `prefect.toml`, `pyproject.toml`, then the active profile."""
+    """Looks where Prefect does: the environment, `.env`, `prefect.toml`, `pyproject.toml`, then the active profile.
+
+    A profile's login to Prefect Cloud does not count: one made for another project would send it recordings' names.
+    """
     if _SETTING in os.environ:
         return bool(os.environ[_SETTING])
     if Path(".env").is_file():
@@ -22,10 +26,11 @@ def prefect_api_configured() -> bool:
     home = Path(os.environ.get("PREFECT_HOME", "~/.prefect"))
     profiles = Path(os.environ.get("PREFECT_PROFILES_PATH", home / "profiles.toml")).expanduser()
     active = os.environ.get("PREFECT_PROFILE") or _setting(profiles, "active")
+    of_profile = str(_setting(profiles, "profiles", active, _SETTING) or "")
     return bool(
         _setting(Path("prefect.toml"), "api", "url")
         or _setting(Path("pyproject.toml"), "tool", "prefect", "api", "url")
-        or _setting(profiles, "profiles", active, _SETTING)
+        or (of_profile and not of_profile.startswith(_CLOUD))
     )
 
 

@@ -14,11 +14,13 @@ from prefect import settings as prefect_settings
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.orchestration import get_client
+from prefect.exceptions import PrefectHTTPStatusError
 from prefect.futures import as_completed
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from cryproc.errors import CryprocError, DamagedError, StoreError
+from cryproc.errors import CryprocError
+from cryproc.orchestration.retries import storage_trouble
 from cryproc.pipeline.request import Request
 from cryproc.pipeline.run import execute
 from cryproc.pipeline.stages import MOST_STAGES, Progress, Stage
@@ -29,11 +31,6 @@ def cryproc_flow(name: str) -> Callable[[Callable[..., State]], Any]:
     """The decorator of every flow. None has retries of its own, which would also repeat a run for one bad file."""
     runner: Any = ThreadPoolTaskRunner(max_workers=MOST_STAGES)
     return flow(name=f"cryproc-{name}", task_runner=runner, persist_result=False)
-
-
-def storage_trouble(_task: Any, _run: Any, state: State) -> bool:
-    """Whether to retry. A store may be back in a moment; bad input, a lost cluster or a bug would fail again."""
-    return isinstance(state.data, StoreError | OSError) and not isinstance(state.data, DamagedError)
 
 
 @task(
@@ -86,14 +83,21 @@ def run_with_prefect(request: Request, progress: Progress | None = None) -> RunS
 
 
 def check_server() -> None:
-    """Raise unless the configured server answers. The message leaves its address out, as that may hold a key."""
-    with get_client(sync_client=True) as client:
-        error = client.api_healthcheck()
-    if error is not None:
-        raise CryprocError(
-            f"the configured Prefect server does not answer ({type(error).__name__}). Start it, or correct "
-            "PREFECT_API_URL; `cryproc run` works without Prefect if that variable is set to nothing"
-        )
+    """Raise unless the configured server lets us in. The message leaves its address out, as that may hold a key."""
+    try:
+        with get_client(sync_client=True) as client:
+            if (error := client.api_healthcheck()) is None:  # That needs no password.
+                client.read_flows(limit=1)
+                return
+    except PrefectHTTPStatusError as refusal:
+        error = refusal
+    if isinstance(error, PrefectHTTPStatusError) and error.response.status_code in (401, 403):
+        trouble = "refuses access. Correct PREFECT_API_AUTH_STRING or PREFECT_API_KEY"
+    else:
+        trouble = f"does not answer ({type(error).__name__}). Start it, or correct PREFECT_API_URL"
+    raise CryprocError(
+        f"the configured Prefect server {trouble}; `cryproc run` works without it if PREFECT_API_URL is set to nothing"
+    )
 
 
 _TEMPORARY_PASSWORD = f"cryproc:{secrets.token_hex(16)}"

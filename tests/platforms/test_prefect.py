@@ -1,14 +1,19 @@
+import errno
 import json
 import re
 import shutil
 import sys
 from importlib.resources import files
+from types import SimpleNamespace
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
+from botocore.exceptions import EndpointConnectionError, NoCredentialsError
 
+from cryproc.errors import ClusterError, DamagedError, StoreError, UsageError
 from cryproc.orchestration.configured import prefect_api_configured
+from cryproc.orchestration.retries import storage_trouble
 from tests.support.cohorts import command, differences, run_command, write_recording
 from tests.support.prefect import PREFECT, PrefectServer
 from tests.support.services import ROOT, Service, answers, free_port, output, wait_for
@@ -90,6 +95,28 @@ def test_only_storage_trouble_is_retried(server):
     assert output(sys.executable, "-c", RETRIES) == "store store train too few labels\n"
 
 
+@pytest.mark.parametrize(
+    ("kind", "cause", "retried"),
+    [
+        (StoreError, None, True),
+        (StoreError, OSError(errno.ESTALE, "Stale file handle"), True),
+        (UsageError, EndpointConnectionError(endpoint_url="http://input"), True),
+        (StoreError, PermissionError("Access Denied"), False),
+        (StoreError, FileNotFoundError("The specified bucket does not exist"), False),
+        (StoreError, OSError(errno.ENOSPC, "No space left on device"), False),
+        (StoreError, NoCredentialsError(), False),
+        (StoreError, ValueError("a damaged ledger"), False),
+        (DamagedError, None, False),
+        (UsageError, None, False),
+        (ClusterError, ConnectionResetError(), False),
+    ],
+)
+def test_only_what_may_pass_counts_as_storage_trouble(kind, cause, retried):
+    error = kind("message")
+    error.__cause__ = cause
+    assert storage_trouble(None, None, SimpleNamespace(data=error)) == retried
+
+
 def test_a_temporary_server_wants_a_password_and_gives_the_same_store(study, tmp_path):
     arguments = ["run", study.cohort, "--out", tmp_path / "store", "--prefect", *quick(study)]
     with Service(command(*arguments), tmp_path / "run.log") as run:
@@ -99,6 +126,15 @@ def test_a_temporary_server_wants_a_password_and_gives_the_same_store(study, tmp
             urlopen(f"{url}/api/admin/version")
         assert run.process.wait(300) == 0, run.log.read_text()
     assert differences(study.store, tmp_path / "store") == []
+
+
+def test_a_wrong_password_is_named(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFECT_SERVER_API_AUTH_STRING", "me:right")
+    with PrefectServer(tmp_path) as server:
+        monkeypatch.setenv("PREFECT_API_URL", server.url)
+        done = run_command("run", study.cohort, "--out", tmp_path / "store")
+    assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
+    assert "PREFECT_API_AUTH_STRING" in done.stderr
 
 
 def test_a_schedule_processes_only_the_file_that_was_added(server, study, tmp_path):
@@ -181,6 +217,7 @@ def test_serve_refuses_what_cannot_work(study, tmp_path, monkeypatch, options, s
 
 
 URL = "http://127.0.0.1:4200/api"
+CLOUD = "https://api.prefect.cloud/api/accounts/1/workspaces/2"
 
 
 @pytest.mark.parametrize(
@@ -191,6 +228,7 @@ URL = "http://127.0.0.1:4200/api"
         ("prefect.toml", f'api.url = "{URL}"', True),
         ("pyproject.toml", f'[tool.prefect.api]\nurl = "{URL}"', True),
         ("pyproject.toml", "[broken", False),
+        ("profiles.toml", f'active = "other"\n[profiles.other]\nPREFECT_API_URL = "{CLOUD}"', False),
         ("profiles.toml", f'active = "ward"\n[profiles.ward]\nPREFECT_API_URL = "{URL}"', True),
         ("profiles.toml", f'active = "other"\n[profiles.other]\n[profiles.ward]\nPREFECT_API_URL = "{URL}"', False),
     ],
