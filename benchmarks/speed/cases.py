@@ -1,9 +1,10 @@
 """The groups of measurements. Each yields a case and its result."""
 
+import itertools
 import os
 import statistics
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,13 +13,9 @@ import soundfile as sf
 import cryproc
 from benchmarks.speed.inputs import RATE_HZ, Inputs
 from benchmarks.speed.scale import scale
-from benchmarks.speed.timing import cpu_s, last_record, shell, steps, wall_s
-from tests.support.cohorts import command, differences, upload
-from tests.support.prefect import PrefectServer
-from tests.support.services import Minio
-
-Results = Iterator[tuple[str, str]]
-DETECT = ("--no-adapt", "--no-measures")
+from benchmarks.speed.services import interfaces, s3
+from benchmarks.speed.timing import DETECT, Results, Timed, cpu_s, last_record, shell, steps, wall_s
+from tests.support.cohorts import command, differences
 
 
 def _detect(inputs: Inputs, cohort: Path, model: Path | None = None) -> float:
@@ -77,16 +74,25 @@ def small(inputs: Inputs) -> Results:
     yield "Warm `cryproc.annotate`, array", f"{1000 * wall_s(lambda: cryproc.annotate(samples, RATE_HZ), 51):.1f} ms"
 
 
+def _scaling(inputs: Inputs, name: str, cohort: Path) -> Results:
+    """One worker and two, in turns, three times each. The stores stay as `store-1` and `store-2`."""
+    runs: dict[int, list[tuple[Timed, str]]] = {1: [], 2: []}
+    for _, workers in itertools.product(range(3), runs):
+        store = inputs.fresh(f"store-{workers}")
+        os.sync()
+        timed = shell("run", cohort, "--out", store, "--workers", workers, *DETECT)
+        runs[workers].append((timed, steps(store)))
+    middle = {workers: sorted(found, key=lambda run: run[0].wall_s)[1] for workers, found in runs.items()}
+    for workers, (timed, parts) in middle.items():
+        every = ", ".join(f"{run.wall_s:.1f}" for run, _ in runs[workers])
+        yield f"{name}, {workers} workers", f"{timed} ({parts}); the median of {every}"
+    same = "equal" if not differences(inputs.folder / "store-1", inputs.folder / "store-2") else "NOT equal"
+    yield "Two workers against one", f"{middle[1][0].wall_s / middle[2][0].wall_s:.2f}x; the stores are {same}"
+
+
 def long(inputs: Inputs) -> Results:
     yield "1 h, 1 worker", str(shell("run", inputs.night(1), "--out", inputs.fresh(), "--workers", 1, *DETECT))
-    busy_s = {}
-    for workers in (1, 2):
-        store = inputs.fresh(f"store-{workers}")
-        timed = shell("run", inputs.night(16), "--out", store, "--workers", workers, *DETECT)
-        busy_s[workers] = timed.wall_s
-        yield f"16 h, {workers} workers", f"{timed} ({steps(store)})"
-    same = not differences(inputs.folder / "store-1", inputs.folder / "store-2")
-    yield "Two workers against one", f"{busy_s[1] / busy_s[2]:.2f}x; the stores are {'equal' if same else 'NOT equal'}"
+    yield from _scaling(inputs, "16 h", inputs.night(16))
     size = sum(path.stat().st_size for path in (inputs.folder / "store-1/features").rglob("*") if path.is_file())
     yield "Stored features", f"{size / 16e6:.1f} MB per hour"
     store = inputs.fresh()
@@ -94,12 +100,9 @@ def long(inputs: Inputs) -> Results:
 
 
 def many(inputs: Inputs) -> Results:
-    times = {}
-    for count, workers in ((500, 2), (5000, 1), (5000, 2)):
-        store = inputs.fresh()
-        times[count, workers] = timed = shell("run", inputs.clips(count), "--out", store, "--workers", workers, *DETECT)
-        yield f"{count} clips, {workers} workers", f"{timed} ({steps(store)})"
-    yield "Two workers against one", f"{times[5000, 1].wall_s / times[5000, 2].wall_s:.2f}x"
+    yield "500 clips", str(shell("run", inputs.clips(500), "--out", inputs.fresh(), *DETECT))
+    yield from _scaling(inputs, "5000 clips", inputs.clips(5000))
+    store = inputs.folder / "store-2"
     yield "5000 clips, nothing new", str(shell("run", inputs.clips(5000), "--out", store, *DETECT))
     yield "`cryproc check`", str(shell("check", inputs.clips(5000)))
     yield "`cryproc status`", str(shell("status", store))
@@ -138,23 +141,10 @@ def defaults(inputs: Inputs) -> Results:
     )
 
 
-def services(inputs: Inputs) -> Results:
-    """MinIO and the Prefect server share this machine's cores with the run."""
-    (folder := inputs.fresh("services")).mkdir()
-    hour = inputs.studio(6, 10)
-    yield "1 h, folder", str(shell("run", hour, "--out", inputs.fresh(), *DETECT))
-    with Minio(folder) as minio:
-        os.environ.update(minio.environment)
-        bucket = minio.make_bucket("speed")
-        for name, cohort in (("1 h", hour), ("500 clips", inputs.clips(500))):
-            source, store = upload(cohort, f"{bucket}/{cohort.name}"), f"{bucket}/{cohort.name}-store"
-            yield f"{name}, S3", f"{shell('run', source, '--out', store, *DETECT)} ({steps(store)})"
-        yield "500 clips, S3, nothing new", str(shell("run", source, "--out", store, *DETECT))
-        yield "`open_store` on S3", f"{wall_s(lambda: cryproc.open_store(store).table('segments'), 3):.2f} s"
-    with PrefectServer(folder) as server:
-        for name, cohort in (("One clip", inputs.clips(1)), ("1 h", hour), ("500 clips", inputs.clips(500))):
-            timed = shell("run", cohort, "--out", inputs.fresh(), *DETECT, env={"PREFECT_API_URL": server.url})
-            yield f"{name}, Prefect flow", str(timed)
+def formats(inputs: Inputs) -> Results:
+    for extension, hours in itertools.product(("flac", "mp3"), (1, 16)):
+        timed = shell("run", inputs.night(hours, extension), "--out", store := inputs.fresh(), *DETECT)
+        yield f"{hours} h, {extension}", f"{timed} ({steps(store)})"
 
 
 GROUPS: dict[str, Callable[[Inputs], Results]] = {
@@ -164,6 +154,8 @@ GROUPS: dict[str, Callable[[Inputs], Results]] = {
     "many": many,
     "methods": methods,
     "defaults": defaults,
-    "services": services,
+    "formats": formats,
+    "interfaces": interfaces,
+    "s3": s3,
     "scale": scale,
 }

@@ -1,11 +1,13 @@
 """Synthetic inputs of every size and format, made once for each seed."""
 
+import io
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile as sf
 import soxr
@@ -54,15 +56,18 @@ class Inputs:
 
         return self._once(f"studio-{files}x{minutes}-{extension}", write)
 
-    def night(self, hours: int) -> Path:
+    def night(self, hours: int, extension: str = "wav") -> Path:
         """One recording at 16 kHz in mono."""
 
         def write(folder: Path) -> None:
-            with sf.SoundFile(folder / "night.wav", "w", RATE_HZ, 1, "PCM_16") as out:
+            if extension == "mp3":
+                _looped_mp3(self.ten_minutes, 6 * hours, folder / "night.mp3")
+                return
+            with sf.SoundFile(folder / f"night.{extension}", "w", RATE_HZ, 1, "PCM_16") as out:
                 for _ in range(6 * hours):
                     out.write(self.ten_minutes)
 
-        return self._once(f"night-{hours}", write)
+        return self._once(f"night-{hours}-{extension}", write)
 
     def clips(self, count: int) -> Path:
         """Different clips of 5 s."""
@@ -103,3 +108,16 @@ class Inputs:
             folder.parent.mkdir(exist_ok=True)
             partial.rename(folder)
         return folder
+
+
+def _looped_mp3(samples: Floats, times: int, path: Path) -> None:
+    """Encoded once and copied, as encoding a night would take minutes."""
+    sf.write(encoded := io.BytesIO(), samples, RATE_HZ, format="MP3")
+    encoded.seek(0)
+    with av.open(encoded) as source, av.open(path, "w") as out:
+        stream = out.add_stream_from_template(source.streams.audio[0])
+        packets = [(bytes(packet), packet.duration, packet.time_base) for packet in source.demux() if packet.size]
+        for number, (content, duration, time_base) in enumerate(packets * times):
+            packet = av.Packet(content)
+            packet.stream, packet.time_base, packet.pts, packet.dts = stream, time_base, *[number * duration] * 2
+            out.mux(packet)

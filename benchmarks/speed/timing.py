@@ -1,12 +1,14 @@
 """Clocks and memory gauges."""
 
 import contextlib
+import itertools
 import json
 import os
+import select
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,9 @@ import psutil
 
 from cryproc.io.location import Location
 from tests.support.cohorts import command
+
+Results = Iterator[tuple[str, str]]
+DETECT = ("--no-adapt", "--no-measures")
 
 
 def cpu_s(action: Callable[[], object]) -> float:
@@ -48,20 +53,27 @@ class Timed:
 
 
 def shell(*arguments: object, env: dict[str, str] | None = None) -> Timed:
-    """Run `cryproc`, watching the peak resident memory of its processes (Linux only)."""
-    began, peaks, used_s = time.perf_counter(), {}, 0.0
-    quiet = subprocess.DEVNULL
-    with psutil.Popen(command(*arguments), stdout=quiet, stderr=quiet, env=os.environ | (env or {})) as process:
-        while True:
-            with contextlib.suppress(psutil.TimeoutExpired):
-                status = process.wait(0.25)
+    return watch(command(*arguments), env)
+
+
+def watch(words: Sequence[object], env: dict[str, str] | None = None) -> Timed:
+    """Run a program, watching the peak resident memory of its processes (Linux only)."""
+    began, peaks, used_s, children = time.perf_counter(), {}, 0.0, []
+    quiet, words = subprocess.DEVNULL, [str(word) for word in words]
+    with psutil.Popen(words, stdout=quiet, stderr=quiet, env=os.environ | (env or {})) as process:
+        ended = os.pidfd_open(process.pid)
+        for turn in itertools.count():
+            if select.select([ended], [], [], 0.25)[0]:
                 break
             with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError, IndexError):
                 used_s = sum(process.cpu_times()[:2])
-                for each in (process, *process.children(recursive=True)):
+                children = children if turn % 8 else process.children(recursive=True)  # It takes CPU from the run.
+                for each in (process, *children):
                     peaks[each.pid] = int(Path(f"/proc/{each.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+        os.close(ended)
+        status = process.wait()
     if status:
-        raise SystemExit(f"cryproc {' '.join(map(str, arguments))} ended with {status}")
+        raise SystemExit(f"{' '.join(words)} ended with {status}")
     driver_kb = peaks.pop(process.pid, 0)
     return Timed(time.perf_counter() - began, used_s, driver_kb / 1000, max(peaks.values(), default=0) / 1000)
 
