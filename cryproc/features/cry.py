@@ -46,6 +46,7 @@ class CryFeatures(FeatureSet):
         )
         filters = np.vstack([stored, cepstral, cepstral.sum(axis=0)])
         self._bands = len(filters)
+        self._bins = int(np.flatnonzero(filters.any(axis=0))[-1]) + 1
         self._taps = np.argwhere(filters).astype(np.uint32)
         self._weights = filters[filters != 0] * np.float32(2 / (self._fft_size * np.sum(self._window**2)))
         basis = mel.cosines(np.arange(chosen.mfccs), chosen.mfcc_bands)
@@ -88,7 +89,7 @@ class CryFeatures(FeatureSet):
         for start in range(0, count, _BLOCK_FRAMES):
             block = windowed[: count - start]
             _apply_window(samples[start * self.hop :], self.hop, self._window, block)
-            _band_powers(scipy.fft.rfft(block), self._taps, self._weights, levels[start : start + len(block)])
+            _band_powers(scipy.fft.rfft(block), self._bins, self._taps, self._weights, levels[start:][: len(block)])
         np.log(levels, out=levels)
         levels *= np.float32(10 / np.log(10))
         return levels
@@ -103,15 +104,17 @@ def _apply_window(samples: Floats, hop: int, window: Floats, out: Floats) -> Non
 
 
 @numba.njit(cache=True, fastmath={"contract"}, nogil=True)
-def _band_powers(spectra: NDArray[np.complex64], taps: NDArray[np.uint32], weights: Floats, out: Floats) -> None:
+def _band_powers(
+    spectra: NDArray[np.complex64], bins: int, taps: NDArray[np.uint32], weights: Floats, out: Floats
+) -> None:
     """Fill `out`, shape (frames, bands). `taps` holds the band and the bin of each of the filters' non-zero `weights`.
 
     A matrix product would spend nearly all of its time on the zeros.
     """
     frames, bands = out.shape
-    powers = np.empty((taps[:, 1].max() + 1, frames), np.float32)
+    powers = np.empty((bins, frames), np.float32)
     for frame in range(frames):
-        for place in range(len(powers)):
+        for place in range(bins):
             powers[place, frame] = spectra[frame, place].real ** 2 + spectra[frame, place].imag ** 2
     totals = np.zeros((bands, frames), np.float32)
     for tap in range(len(taps)):

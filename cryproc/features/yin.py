@@ -64,7 +64,7 @@ def _track(
 ) -> None:
     # Neighbouring frames share a hop, so each hop's differences are computed once.
     earlier, later = np.empty(lags, np.float32), np.empty(lags, np.float32)
-    totals, curve = np.ones(lags, np.float32), np.ones(lags, np.float32)
+    totals, curve = np.empty(lags, np.float32), np.empty(lags, np.float32)
     _differences(samples, hop, earlier)
     for frame in range(len(f0_hz)):
         _differences(samples[(frame + 1) * hop :], hop, later)
