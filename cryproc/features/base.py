@@ -24,7 +24,9 @@ class Variable:
 
     def stored(self, values: NDArray[np.floating]) -> NDArray[np.float16]:
         """The values as the store holds them."""
-        return (np.rint(values * (1 / self.step)) * self.step).astype(np.float16)
+        from cryproc.features.precision import quantised  # Readers of a store need not load numba.
+
+        return quantised(values, self.step)
 
 
 @dataclass(frozen=True)
