@@ -5,7 +5,7 @@ ledger of the experiments' own, so that nothing a run made is replaced.
 """
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from cryproc.store import layout
 from cryproc.store.files import Files
 from cryproc.store.layout import Name, digest
 from cryproc.store.ledger import FAILURES, LABELS, REMOVED, SOURCES, Ledger, Receipt, section, writing
-from cryproc.store.outputs import forget
+from cryproc.store.outputs import forget, is_intact, outputs, withdraw
 
 _RESULTS = "results"
 
@@ -48,6 +48,7 @@ class Cache:
 
     def __init__(self, run: Run, closing: contextlib.ExitStack) -> None:
         self.run, self._closing = run, closing
+        self._opened: dict[str, Ledger] = {}
         self.ledger = self._open("trials")
         self.input = _Unsaved(Files(run.files.root / layout.EXPERIMENT_CACHE / "input"))
         self.failures: dict[Name, str] = {}
@@ -94,8 +95,22 @@ class Cache:
         carry_out(replace(self.run, ledger=self.ledger), step, orders, light=False)
         return [self.ledger.get(_RESULTS, Name("", key)) or {} for key, _ in jobs]
 
+    def withdraw_damaged(self, paths: Collection[str]) -> bool:
+        """Have `features` extract again those at these paths that are damaged, and say whether there are any."""
+        self._features.clear()
+        found = False
+        for ledger in (self.run.ledger, *self._opened.values()):
+            named = [one for one in outputs(ledger, ["features"]) if one.group in paths]
+            damaged = [one for one in named if ledger.done(one.section, one.name) and not is_intact(ledger, one)]
+            withdraw(ledger, damaged)
+            found |= bool(damaged)
+        return found
+
     def _open(self, folder: str) -> Ledger:
-        return self._closing.enter_context(writing(Files(self.run.files.root / layout.EXPERIMENT_CACHE / folder)))
+        if folder not in self._opened:
+            files = Files(self.run.files.root / layout.EXPERIMENT_CACHE / folder)
+            self._opened[folder] = self._closing.enter_context(writing(files))
+        return self._opened[folder]
 
     def _fits(self, front_end: FeatureSet, name: Name, recording: Recording, share: bool) -> bool:
         """Whether the store has these features, or may get them."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import tomli_w
 
-from cryproc.errors import UsageError
+from cryproc.errors import DamagedError, UsageError
 from cryproc.execution.executor import Executor
 from cryproc.experiments import coro, naithani, wisniewski
 from cryproc.experiments.bench import Bench
@@ -121,7 +121,7 @@ def experiment(
         run = Run(request, ledger, executor, progress or Progress(), run_in_threads, notes=list(cohort.notes))
         bench = Bench(Cache(run, closing), cohort, task, minutes)
         for name, conduct in EXPERIMENTS[task].items():
-            if (name in wanted or not wanted) and (outcome := conduct(bench, grids, best)):
+            if (name in wanted or not wanted) and (outcome := _repairing(conduct, bench, grids, best)):
                 outcomes[name], best = outcome, outcome.best
                 files.write(f"{folder}/{name}.csv", to_csv(outcome.table))
                 files.write(f"{folder}/{name}.png", png(outcome.figure))
@@ -134,3 +134,15 @@ def experiment(
     return Experiments(
         str(files.root / folder), bench.describe(), outcomes, best, run.done, bench.cache.failures, run.notes
     )
+
+
+def _repairing(conduct: Experiment, bench: Bench, grids: Grids, best: Changes) -> Outcome | None:
+    """Conduct an experiment, extracting again any features that prove to be damaged."""
+    repaired: set[str] = set()
+    while True:
+        try:
+            return conduct(bench, grids, best)
+        except DamagedError as damage:
+            if repaired.issuperset(damage.args) or not bench.cache.withdraw_damaged(damage.args):
+                raise
+            repaired.update(damage.args)

@@ -89,6 +89,18 @@ def test_a_repeat_runs_only_what_is_new(done, cohort, tmp_path):
     assert sum(conduct(relabelled, store).computed.values()) == 4
 
 
+@pytest.mark.parametrize(("mfccs", "home"), [({}, ""), ({"mfccs": 8}, "experiments/.cache/features-*/")])
+def test_a_missing_chunk_of_features_is_recomputed(study, mfccs, home):
+    cohort, store = study
+    config = CONFIG | {"features": mfccs}
+    expected = conduct(cohort, store, config=config).outcomes["topology"].table
+    shutil.rmtree(store / "experiments/.cache/trials")
+    next(store.glob(f"{home}features/cry/north/*.zarr/mfcc/0.0")).unlink()
+    again = conduct(cohort, store, config=config)
+    assert again.computed["features"] == 1
+    assert again.outcomes["topology"].table.equals(expected)
+
+
 def test_no_model_is_scored_on_an_infant_that_it_heard(tmp_path, monkeypatch):
     infants = {"north/a": "1", "north/b": "1", "north/c": "2", "south/a": "1", "south/b": "3", "south/c": "4"}
     for seed, name in enumerate(infants):
