@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cryproc.timeline import Interval
+from cryproc.timeline import Interval, Segment
 
 Span = tuple[float, float]
 LEAST_OVERLAP = 0.5
@@ -24,7 +24,7 @@ class Matches(NamedTuple):
     offsets_s: list[float]
 
 
-def by_span(intervals: Iterable[Interval], spans: Sequence[Span]) -> list[list[Interval]]:
+def by_span(intervals: Iterable[Interval | Segment], spans: Sequence[Span]) -> list[list[Interval]]:
     """For each of the sorted, disjoint `spans`, the parts of the intervals that lie in it.
 
     >>> [[interval[:2] for interval in inside] for inside in by_span([Interval(1, 5, "cry")], [(0, 2), (4, 6)])]
@@ -32,7 +32,7 @@ def by_span(intervals: Iterable[Interval], spans: Sequence[Span]) -> list[list[I
     """
     ends = [end_s for _, end_s in spans]
     parts: list[list[Interval]] = [[] for _ in spans]
-    for start_s, end_s, label in intervals:
+    for start_s, end_s, label, *_ in intervals:
         at = bisect.bisect(ends, start_s)
         while at < len(spans) and spans[at][0] < end_s:
             parts[at].append(Interval(max(start_s, spans[at][0]), min(end_s, ends[at]), label))

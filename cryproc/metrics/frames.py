@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cryproc.metrics.events import by_span
 from cryproc.timeline import Interval, Segment, to_classes, to_frame
 
 FRAME_S = 0.01
@@ -25,11 +26,11 @@ def confusion(
     >>> confusion([Interval(0, 1, "cry")], [Interval(0.5, 2, "cry")], ["background", "cry"], [(0, 3)]).tolist()
     [[100, 100], [50, 50]]
     """
-    size = len(classes)
+    size, ordered = len(classes), sorted(spans)
     counts = np.zeros(size * size, np.int64)
-    for span in spans:
+    for span, *sides in zip(ordered, by_span(truth, ordered), by_span(found, ordered), strict=True):
         start, stop = (to_frame(time_s, FRAME_S) for time_s in span)
-        true, said = (to_classes(side, classes, hop_s=FRAME_S, start=start, stop=stop) for side in (truth, found))
+        true, said = (to_classes(side, classes, hop_s=FRAME_S, start=start, stop=stop) for side in sides)
         counts += np.bincount(true.astype(np.int32) * size + said, minlength=size * size)
     return counts.reshape(size, size)
 
