@@ -70,7 +70,6 @@ def test_awkward_names_are_found_and_kept_apart(root):
         (("study", "loose"), []),
     ]
     assert "north/gone.lab" in cohort.notes[0] and "north/notes.txt" in cohort.notes[1]
-    assert not cohort.has_infants
 
 
 def test_names_that_differ_in_case_alone_do_not_collide(root):
@@ -144,7 +143,7 @@ def test_a_manifest_lists_each_folder_once(root, monkeypatch):
     assert (a.infant, a.start_time, a.spans) == ("007", "2024-02-01T13:30:00", ((0, 60), (600, 900)))
     assert (b.infant, b.start_time, b.spans) == ("NA", None, None)
     assert (a.covariates, b.covariates) == ({"Weight": "3.10"}, {"Weight": "=1+1"})
-    assert (gone.size, a.size, a.audio.read(), cohort.has_infants) == (-1, 1, b"x", True)
+    assert (gone.size, a.size, a.audio.read()) == (-1, 1, b"x")
 
 
 CLEAN = "path,infant,annotated_start_s,annotated_end_s\nnorth/a.wav,007,0.5,1200.25\nnorth/b.wav,Zoë,,\n"
@@ -210,6 +209,11 @@ def test_a_date_whose_order_is_unclear_is_refused(manifest, cell):
 def test_a_recorders_time_stamps_do_not_decide_the_order_of_other_dates(manifest):
     with pytest.raises(InputProblems, match="day or the month first"):
         manifest("path;start_time\nnorth/a.wav;2/1/24\nnorth/b.wav;2024-02-01_13-10-00")
+
+
+def test_a_date_without_a_time_of_day_is_noted(manifest):
+    (note,) = manifest("path;start_time\nnorth/a.wav;2024-02-01\nnorth/b.wav;2024-02-01 00:00").notes
+    assert "midnight" in note and note.endswith(": 1")
 
 
 def test_all_problems_of_a_manifest_are_listed_at_once(manifest):

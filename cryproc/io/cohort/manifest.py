@@ -166,10 +166,13 @@ def _combined(one: Recording, other: Recording) -> Recording:
 
 
 def _notes(recordings: list[Recording]) -> list[str]:
+    notes = []
     unknown = sum(recording.infant is None for recording in recordings)
     if 0 < unknown < len(recordings):
-        return [f"Recordings without an infant in the manifest each count as an infant of their own: {unknown}"]
-    return []
+        notes.append(f"Recordings without an infant in the manifest each count as an infant of their own: {unknown}")
+    if dates := sum(bool(recording.start_time and "T" not in recording.start_time) for recording in recordings):
+        notes.append(f"Start times without a time of day count as midnight, also in the figures by hour: {dates}")
+    return notes
 
 
 def _unread_spans(rows: list[Row]) -> list[tuple[int, str]]:

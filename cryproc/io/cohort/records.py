@@ -44,10 +44,6 @@ class Cohort:
     recordings: list[Recording]
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def has_infants(self) -> bool:
-        return any(recording.infant is not None for recording in self.recordings)
-
 
 def caseless(name: str) -> str:
     """A file name as Windows and macOS compare it."""
