@@ -116,6 +116,7 @@ def test_a_failed_attempt_leaves_no_claim(files, monkeypatch):
 
 
 def test_a_file_managers_droppings_are_no_claims(files):
-    files.write_many({"locks/.DS_Store": b"\0\0\0\1Bud1\xff", "locks/._a.json": b"\0\5\x16\7"})
+    for name in (".DS_Store", "._a.json"):
+        files.write(f"locks/{name}", b"\0\0\0\1Bud1\xff")
     with Lock(files) as held:
         held.check()
