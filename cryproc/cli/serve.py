@@ -1,5 +1,6 @@
 """`cryproc serve`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -25,11 +26,17 @@ def serve(
     retrain: Annotated[str, Option(metavar="CRON", help="When to train each site again, or off.")] = "0 12 * * 0",
     evaluate: Annotated[str, Option(metavar="CRON", help="When to report accuracy, or off.")] = "0 7 * * 1",
     timezone: Annotated[str | None, Option(metavar="ZONE", help="Of the schedules; this machine's by default.")] = None,
-    name: Annotated[str | None, Option(help="Of the deployments; by default it comes from the store.")] = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="Of the deployments; by default it comes from the store.")
+    ] = None,
 ) -> None:
     """Keep a store up to date on a schedule. It needs a Prefect server, and runs until it is interrupted."""
+    from cryproc.io.location import Location
     from cryproc.orchestration.configured import prefect_api_configured
 
+    source = Location.parse(input)
+    if not source.is_s3 and not Path(source.path).exists():  # An empty folder or prefix may yet be filled.
+        raise UsageError(f"{source} does not exist, so every scheduled run would fail; check the address")
     if not prefect_api_configured():
         raise UsageError(
             "schedules need a Prefect server. Start one with `prefect server start --analytics-off`, "

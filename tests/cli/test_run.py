@@ -36,6 +36,11 @@ def test_the_demo_needs_a_local_folder(cli, tmp_path, monkeypatch, out):
     assert [path.name for path in tmp_path.iterdir()] == ["notes"]
 
 
+def test_serve_refuses_a_mistyped_input_now_and_not_at_night(cli, tmp_path):
+    status, said = cli("serve", tmp_path / "recordnigs", "--out", tmp_path / "store")
+    assert (status, "recordnigs does not exist" in said) == (2, True)
+
+
 def test_the_demo_says_that_it_is_synthetic_and_runs_the_real_pipeline(cli, tmp_path):
     status, said = cli("demo", "--out", tmp_path)
     assert status == 0
