@@ -23,7 +23,9 @@ def recordings(ledger: Ledger) -> pd.DataFrame:
     for name, source in sources.items():
         features, failure = stored.get(name, {}), ledger.get(FAILURES, name)
         facts = features.get("facts", {})
-        start = source["start_time"] or facts.get("start_time")
+        # A header may add the time of day to a bare date.
+        stated, in_header = source["start_time"] or "", facts.get("start_time") or ""
+        start = in_header if in_header.partition("T")[0] == stated else stated or in_header
         original = first_with.setdefault(features["content"], name) if facts.get("level_db") is not None else name
         row = facts | name._asdict()
         row |= {
@@ -31,7 +33,8 @@ def recordings(ledger: Ledger) -> pd.DataFrame:
             "status": "ok" if features and not failure else "failed",
             "error": printable(failure["cause"]) if failure else "" if features else "the last run did not finish it",
             "duration_s": features.get("duration_s"),
-            "start_time": start and datetime.fromisoformat(start).replace(tzinfo=None),
+            "start_time": datetime.fromisoformat(start).replace(tzinfo=None) if start else None,
+            "date_only": bool(start) and "T" not in start,
             "path": printable(source["path"]),
             "in_input": source["in_input"],
             "labelled": bool((ledger.get(LABELS, name) or {}).get("files")),

@@ -55,7 +55,7 @@ def hours_of_day(hours: pd.DataFrame) -> Chart | None:
     if None in heights:
         note += " Nothing was recorded in the grey hours."
     if not timed.all():
-        note += f" Left out: {duration(60 * hours['recorded_minutes'][~timed].sum())} without a start time."
+        note += f" Left out: {duration(60 * hours['recorded_minutes'][~timed].sum())} without a time of day."
     x_ticks = [(hour / 24, f"{hour:02d}:00") for hour in range(0, 24, 2)]
     return Chart(title, note, list(zip(heights, tips, strict=True)), x_ticks, y_ticks)
 

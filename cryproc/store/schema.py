@@ -65,6 +65,7 @@ RECORDINGS = Table(
         Column("error", TEXT, "Why it failed."),
         Column("duration_s", NUMBER, "Length of the audio that exists.", "s"),
         Column("start_time", TIME, "From the manifest or else the BWF header, as the local clock showed it."),
+        Column("date_only", FLAG, "The time of day is unknown, and `start_time` shows midnight."),
         Column("path", TEXT, "Where the audio is."),
         Column("in_input", FLAG, "False once the input no longer holds the file; its results stay."),
         Column("labelled", FLAG, "Whether it has a label file."),
@@ -184,7 +185,12 @@ SUMMARIES = {
     ),
     "hours": Table(
         "One row for each infant and hour with any audio.",
-        (*_PERIOD, Column("hour_of_day", NUMBER, "From 0 to 23, by the recorder's clock."), _RECORDING_COUNT, *_TOTALS),
+        (
+            *_PERIOD,
+            Column("hour_of_day", NUMBER, "From 0 to 23 by the recorder's clock, if the time is known."),
+            _RECORDING_COUNT,
+            *_TOTALS,
+        ),
         covariates=True,
     ),
     "days": Table(

@@ -91,7 +91,8 @@ class Totals:
             columns["recording"][on_clock] = ""
             columns["start_time"] = self._times(lead, period[first] * _HOUR)
             columns["offset_s"] = np.where(on_clock, np.nan, period[first] * 3600)
-            columns["hour_of_day"] = np.where(on_clock, period[first] % 24, np.nan)
+            guessed = _count(group[crying.recordings["date_only"].to_numpy(bool, na_value=False)[owner]], size) > 0
+            columns["hour_of_day"] = np.where(on_clock & ~guessed, period[first] % 24, np.nan)
         return columns | {
             "infant_count": distinct(self._infant[owner]),
             "recording_count": distinct(owner),

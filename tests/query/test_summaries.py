@@ -27,6 +27,12 @@ def totals(recordings, segments=(), units=(), **window):
     return Totals(Crying(recordings, *(owned(frame, recordings) for frame in frames)), **window)
 
 
+def test_a_bare_date_counts_for_its_day_but_for_no_hour_of_day():
+    both = totals([recording("r", 60, "2026-03-01", date_only=True), recording("s", 60, "2026-03-01 09:00")])
+    assert both.table("hours").hour_of_day.fillna(-1).tolist() == [-1, 9]
+    assert both.table("days").recorded_minutes.tolist() == [2]
+
+
 def test_bouts_bridge_five_seconds_and_last_longer_than_five():
     #  0=1     6=7      12.1=====17.1        30======35.1 | next file: 0=1
     spans = (0, 1), (6, 7), (12.1, 17.1), (30, 35.1)

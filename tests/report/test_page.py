@@ -105,7 +105,7 @@ def test_hours_are_rates_over_the_time_recorded_and_unrecorded_is_not_zero():
     heights = [height for height, _ in chart.bars]
     assert heights[3] * float(chart.y_ticks[-1][1]) == pytest.approx(10)
     assert (heights[4], heights[5], len(heights)) == (None, 0, 24)
-    assert "30.0 min without a start time" in chart.note
+    assert "30.0 min without a time of day" in chart.note
     assert not charts.hours_of_day(hours[3:]).bars
 
 

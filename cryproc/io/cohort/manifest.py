@@ -171,7 +171,7 @@ def _notes(recordings: list[Recording]) -> list[str]:
     if 0 < unknown < len(recordings):
         notes.append(f"Recordings without an infant in the manifest each count as an infant of their own: {unknown}")
     if dates := sum(bool(recording.start_time and "T" not in recording.start_time) for recording in recordings):
-        notes.append(f"Start times without a time of day count as midnight, also in the figures by hour: {dates}")
+        notes.append(f"Bare dates show as midnight, and are left out of the figures by hour of day: {dates}")
     return notes
 
 
