@@ -39,6 +39,10 @@ class StoreError(CryprocError):
     """The store cannot be read or written."""
 
 
+class UnavailableError(StoreError):
+    """The store or the input is away, busy, or held by another run. The same work may succeed later."""
+
+
 class DamagedError(StoreError):
     """Stored outputs lack a file, or one fails its checksum. The arguments are their paths within the store."""
 

@@ -2,7 +2,11 @@
 
 import errno
 
+from cryproc.errors import UnavailableError
 from cryproc.io.location import Location
+
+_LASTING = (PermissionError, FileNotFoundError, NotADirectoryError, IsADirectoryError)
+_LASTING_NUMBERS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EINVAL, errno.ENAMETOOLONG)
 
 
 def storage_errors(location: Location) -> tuple[type[Exception], ...]:
@@ -15,13 +19,21 @@ def storage_errors(location: Location) -> tuple[type[Exception], ...]:
     return (OSError, BotoCoreError, ClientError)
 
 
-def is_outage(location: Location, error: Exception) -> bool:
-    """Whether one of the `storage_errors` is the service's fault, and not the file's, the address's or the keys'."""
-    if not location.is_s3:
+def may_pass(location: Location, error: Exception) -> bool:
+    """Whether one of the `storage_errors` is the storage's fault, and not the file's, the address's or the keys'."""
+    if isinstance(error, _LASTING) or getattr(error, "errno", None) in _LASTING_NUMBERS:
         return False
-    from botocore.exceptions import NoCredentialsError, PartialCredentialsError, ProfileNotFound
+    if not location.is_s3:
+        return True
+    from aiohttp import ClientError
+    from botocore import exceptions as boto
     from s3fs.utils import FileExpired
 
-    keys = NoCredentialsError, PartialCredentialsError, ProfileNotFound
-    invalid = getattr(error, "errno", None) == errno.EINVAL  # How s3fs reports a request that can never succeed.
-    return not (invalid or isinstance(error, (FileNotFoundError, PermissionError, FileExpired, *keys)))
+    passing = OSError, ClientError, boto.ConnectionError, boto.HTTPClientError, boto.IncompleteReadError
+    return isinstance(error, passing) and not isinstance(error, FileExpired)
+
+
+def raise_if_outage(source: Location, error: Exception) -> None:
+    """Stop the run if the input's service does not answer, rather than blame each of its files in turn."""
+    if source.is_s3 and may_pass(source, error):
+        raise UnavailableError(f"cannot read the input {source}: {error}") from error

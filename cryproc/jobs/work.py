@@ -11,7 +11,7 @@ from typing import Any
 
 from cryproc.errors import AudioError, CryprocError, DamagedError
 from cryproc.io.audio import Audio, open_audio
-from cryproc.io.failures import is_outage, storage_errors
+from cryproc.io.failures import raise_if_outage, storage_errors
 from cryproc.io.location import Location
 from cryproc.settings import Settings
 from cryproc.store import layout
@@ -142,6 +142,5 @@ def reading_input(location: Location) -> Iterator[None]:
     try:
         yield
     except storage_errors(location) as error:
-        if is_outage(location, error):
-            raise CryprocError(f"cannot read {location}: {error}") from error
+        raise_if_outage(location, error)
         raise AudioError(f"cannot be read: {getattr(error, 'strerror', None) or type(error).__name__}") from error

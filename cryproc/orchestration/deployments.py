@@ -13,8 +13,7 @@ from prefect.states import Completed, State
 from pydantic import BaseModel, ConfigDict, Field
 
 from cryproc.io.location import Location
-from cryproc.orchestration.flows import conclude, cryproc_flow, run_as_tasks
-from cryproc.orchestration.retries import storage_trouble
+from cryproc.orchestration.flows import conclude, cryproc_flow, run_as_tasks, storage_trouble
 from cryproc.pipeline.request import Request, make_request
 from cryproc.pipeline.run import execute
 from cryproc.pipeline.summary import RunSummary

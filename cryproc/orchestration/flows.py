@@ -19,8 +19,7 @@ from prefect.futures import as_completed
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from cryproc.errors import CryprocError
-from cryproc.orchestration.retries import storage_trouble
+from cryproc.errors import CryprocError, UnavailableError
 from cryproc.pipeline.request import Request
 from cryproc.pipeline.run import execute
 from cryproc.pipeline.stages import MOST_STAGES, Progress, Stage
@@ -31,6 +30,11 @@ def cryproc_flow(name: str) -> Callable[[Callable[..., State]], Any]:
     """The decorator of every flow. None has retries of its own, which would also repeat a run for one bad file."""
     runner: Any = ThreadPoolTaskRunner(max_workers=MOST_STAGES)
     return flow(name=f"cryproc-{name}", task_runner=runner, persist_result=False)
+
+
+def storage_trouble(_task: Any, _run: Any, state: State) -> bool:
+    """Whether to retry. Storage may be back in a moment; bad input, a lost cluster or a bug would fail again."""
+    return isinstance(state.data, UnavailableError)
 
 
 @task(

@@ -6,8 +6,10 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
+from cryproc.errors import DamagedError
 from cryproc.execution.executor import Executor
 from cryproc.io.cohort import Recording
 from cryproc.pipeline.request import Request
@@ -44,13 +46,23 @@ class Run:
         return self.request.settings
 
     def step(self, name: str, total: int, stages: Sequence[Stage]) -> None:
-        """Run the stages of one step, if it has any."""
+        """Run the stages of one step, if it has any. Damage raises one `DamagedError` once they have all ended."""
+        damaged: list[str] = []
+
+        def attempt(stage: Stage) -> None:
+            try:
+                stage.run()
+            except DamagedError as damage:
+                damaged.extend(damage.args)
+
         if stages:
             self.ledger.flush()
             self.progress.start(name, total)
             with self.timing(name):
-                self.run_stages(stages)
+                self.run_stages([replace(stage, run=partial(attempt, stage)) for stage in stages])
             self.ledger.flush()
+        if damaged:
+            raise DamagedError(*damaged)
 
     @contextlib.contextmanager
     def timing(self, name: str) -> Iterator[None]:

@@ -40,14 +40,12 @@ def fan_out(run: Run, step: str, demands: Sequence[Demand], *, light: bool | Non
     `light` says whether the work is not worth a cluster; by default its amount decides.
     """
     total_s = sum(demand.work.cost_s + _OVERHEAD_S for demand in demands)
-    pace, damaged = _Pace(total_s, run.executor.slots), []
+    pace = _Pace(total_s, run.executor.slots)
 
     def meet(some: list[Demand]) -> None:
-        damaged.extend(_Fanout(run, step, pace).meet(some, light=total_s < _LIGHT_S if light is None else light))
+        _Fanout(run, step, pace).meet(some, light=total_s < _LIGHT_S if light is None else light)
 
     run.step(step, len(demands), by_site(step, demands, lambda demand: demand.work.name.site, meet))
-    if damaged:
-        raise DamagedError(*damaged)
 
 
 class _Pace:
@@ -81,7 +79,7 @@ class _Fanout:
     parts: dict[Name, tuple[int, dict[int, Any]]] = field(default_factory=dict)
     damaged: list[str] = field(default_factory=list)
 
-    def meet(self, demands: list[Demand], *, light: bool) -> list[str]:
+    def meet(self, demands: list[Demand], *, light: bool) -> None:
         ledger = self.run.ledger
         for demand in sorted(demands, key=lambda demand: -demand.work.cost_s):
             name = demand.work.name
@@ -97,7 +95,8 @@ class _Fanout:
             else:
                 self._take(batch[0], Failed(f"it crashes the process that reads it ({outcomes.reason})"))
             ledger.flush(lazily=True)
-        return self.damaged
+        if self.damaged:
+            raise DamagedError(*self.damaged)
 
     def __iter__(self) -> Self:
         return self

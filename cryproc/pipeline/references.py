@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from cryproc.errors import CryprocError, InputProblems
+from cryproc.errors import InputProblems
 from cryproc.io.cohort import Recording
 from cryproc.io.cohort.records import version
-from cryproc.io.failures import is_outage, storage_errors
+from cryproc.io.failures import raise_if_outage, storage_errors
 from cryproc.io.labels import LabelFile, NotLabels, check_against_audio, labels_for_task, read_labels
 from cryproc.jobs.train import Reference
 from cryproc.settings.labels import LabelSettings
@@ -34,8 +34,7 @@ def read_label_files(recording: Recording, settings: LabelSettings) -> tuple[lis
         except InputProblems as error:
             problems += error.problems
         except storage_errors(location) as error:
-            if is_outage(location, error):
-                raise CryprocError(f"cannot read {location}: {error}") from error
+            raise_if_outage(location, error)
             problems.append(f"{location} cannot be read: {getattr(error, 'strerror', None) or type(error).__name__}")
     return found, problems
 

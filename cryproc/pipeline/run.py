@@ -5,10 +5,10 @@ import uuid
 from datetime import UTC, datetime
 from functools import partial
 
-from cryproc.errors import CryprocError, DamagedError, InputProblems, UsageError
+from cryproc.errors import DamagedError, InputProblems, UsageError
 from cryproc.execution.executor import Executor
 from cryproc.io.cohort import Cohort, discover
-from cryproc.io.failures import is_outage, storage_errors
+from cryproc.io.failures import raise_if_outage, storage_errors
 from cryproc.io.location import Location
 from cryproc.pipeline import publish, recordings, references, sources
 from cryproc.pipeline.context import Run, log
@@ -34,8 +34,8 @@ def find_cohort(input: str, settings: Settings, store: Location | None = None) -
     try:
         return discover(source, settings=settings, skip=store if inside else None)
     except storage_errors(source) as error:
-        kind = CryprocError if is_outage(source, error) else UsageError
-        raise kind(f"cannot read the input {source}: {error}") from error
+        raise_if_outage(source, error)
+        raise UsageError(f"cannot read the input {source}: {error}") from error
 
 
 def execute(

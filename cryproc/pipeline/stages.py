@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
-
-from cryproc.errors import DamagedError
 
 MOST_STAGES = 16
 """At one time. Where there are more sites, a stage serves several."""
@@ -61,12 +59,8 @@ def run_in_threads(stages: Sequence[Stage]) -> None:
         stages[0].run()
         return
     pool = ThreadPoolExecutor(MOST_STAGES, "cryproc-stage")
-    futures = [pool.submit(stage.run) for stage in stages]
     try:
-        for future in as_completed(futures):
+        for future in as_completed([pool.submit(stage.run) for stage in stages]):
             future.result()
-    except DamagedError:  # The run mends that and plans again, so the others must be over.
-        wait(futures)
-        raise
     finally:
         pool.shutdown(wait=False)

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, BinaryIO, TypeVar
 
-from cryproc.errors import StoreError
-from cryproc.io.failures import storage_errors
+from cryproc.errors import StoreError, UnavailableError
+from cryproc.io.failures import may_pass, storage_errors
 from cryproc.io.location import REQUESTS_AT_ONCE, Location
 from cryproc.store.uploads import Uploads
 
@@ -46,7 +46,7 @@ class Files:
         """The content, or None if there is no such file."""
         if self._uploads:
             self._uploads.wait_for(name)
-        with self._reporting("read"), contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        with self.reporting("read"), contextlib.suppress(FileNotFoundError, NotADirectoryError):
             return (self.root / name).read()
         return None
 
@@ -62,13 +62,13 @@ class Files:
 
     def size(self, name: str) -> int:
         """In bytes; 0 if there is no such file."""
-        with self._reporting("read"):
+        with self.reporting("read"):
             return entry.size if (entry := (self.root / name).stat()) else 0
 
     def open(self, name: str) -> "Stream | None":
         """A file to read in pieces, or None if there is no such file."""
-        with self._reporting("read"), contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            return Stream((self.root / name).open(), self._reporting)
+        with self.reporting("read"), contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            return Stream((self.root / name).open(), self.reporting)
         return None
 
     def write(self, name: str, data: bytes, *, durable: bool = False) -> None:
@@ -81,7 +81,7 @@ class Files:
         elif self.root.is_s3:
             self._put(name, data)
         else:
-            with self._reporting("write to"), self._replacing_on_disk(name) as file:
+            with self.reporting("write to"), self._replacing_on_disk(name) as file:
                 file.write(data)
                 if durable:
                     file.flush()
@@ -101,10 +101,10 @@ class Files:
         """A file to write in pieces. It takes the old one's place in one step, if the block ends without an error."""
         target = self.root / name
         with contextlib.ExitStack() as stack:
-            with self._reporting("write to"):
+            with self.reporting("write to"):
                 file = stack.enter_context(_replacing_on_s3(target) if target.is_s3 else self._replacing_on_disk(name))
-            yield Stream(file, self._reporting)
-            with self._reporting("write to"):
+            yield Stream(file, self.reporting)
+            with self.reporting("write to"):
                 stack.close()
 
     def names(self, folder: str) -> list[str]:
@@ -113,13 +113,13 @@ class Files:
 
     def sizes(self, folder: str) -> dict[str, int]:
         """The same files, with the bytes in each."""
-        with self._reporting("list"):
+        with self.reporting("list"):
             return {f"{folder}/{entry.name}": entry.size for entry in (self.root / folder).walk()}
 
     def delete(self, names: Iterable[str]) -> None:
         """Delete those of the files that exist."""
         paths = [(self.root / name).path for name in names]
-        with self._reporting("delete from"):
+        with self.reporting("delete from"):
             if self.root.is_s3:
                 self._delete_objects(paths)
                 return
@@ -131,7 +131,7 @@ class Files:
         if self.root.is_s3:
             self.delete(self.names(folder))
             return
-        with self._reporting("delete from"), contextlib.suppress(FileNotFoundError):
+        with self.reporting("delete from"), contextlib.suppress(FileNotFoundError):
             shutil.rmtree((self.root / folder).path)
 
     def _delete_objects(self, paths: list[str]) -> None:
@@ -144,12 +144,12 @@ class Files:
                 raise PermissionError(f"{refusal['Key']}: {refusal['Message']}")
 
     def _put(self, name: str, data: bytes) -> None:
-        with self._reporting("write to"):
+        with self.reporting("write to"):
             self.root.fs.pipe_file((self.root / name).path, data)
 
     def _overwrite(self, path: str, data: bytes) -> None:
         """The file is not emptied first: a job that runs twice writes the same bytes, and must spoil nothing."""
-        with self._reporting("write to"):
+        with self.reporting("write to"):
             descriptor = _in_folder(lambda: os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), path)
             with open(descriptor, "wb") as file:
                 file.write(data)
@@ -171,20 +171,22 @@ class Files:
             raise
 
     @contextlib.contextmanager
-    def _reporting(self, verb: str) -> Iterator[None]:
+    def reporting(self, verb: str) -> Iterator[None]:
+        """Turn a failure of the storage within the block into a `StoreError`."""
         try:
             yield
         except storage_errors(self.root) as error:
             full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
             advice = ". Free some space and run again: finished work is kept" if full else ""
-            raise StoreError(f"cannot {verb} the store {self.root}: {error}{advice}") from error
+            kind = UnavailableError if may_pass(self.root, error) else StoreError
+            raise kind(f"cannot {verb} the store {self.root}: {error}{advice}") from error
 
 
 class Stream(io.RawIOBase):
     """An open file of a store. It fails with `StoreError`, which a parser's own `OSError` cannot be mistaken for."""
 
     def __init__(self, file: BinaryIO, reporting: Callable[[str], contextlib.AbstractContextManager[None]]) -> None:
-        self._file, self._reporting = file, reporting
+        self._file, self.reporting = file, reporting
 
     def readable(self) -> bool:
         return self._file.readable()
@@ -196,11 +198,11 @@ class Stream(io.RawIOBase):
         return self._file.seek(offset, whence)
 
     def read(self, count: int = -1) -> bytes:
-        with self._reporting("read"):
+        with self.reporting("read"):
             return self._file.read(count)
 
     def write(self, data: Any) -> int:
-        with self._reporting("write to"):
+        with self.reporting("write to"):
             return self._file.write(data)
 
     def close(self) -> None:

@@ -18,8 +18,7 @@ from typing import Any, Self
 
 import psutil
 
-from cryproc.errors import StoreError
-from cryproc.io.failures import storage_errors
+from cryproc.errors import StoreError, UnavailableError
 from cryproc.store import layout
 from cryproc.store.files import SCRATCH, Files
 
@@ -55,12 +54,9 @@ def _has_died(claim: dict[str, Any]) -> bool:
 
 def _written_at(files: Files, name: str) -> float:
     """By the store's clock; 0 for a file that is gone."""
-    try:
+    with files.reporting("read"), contextlib.suppress(FileNotFoundError):
         return files.root.fs.modified((files.root / name).path).timestamp()
-    except FileNotFoundError:
-        return 0
-    except storage_errors(files.root) as error:
-        raise StoreError(f"cannot read the store {files.root}: {error}") from error
+    return 0
 
 
 def claims(files: Files, *, own: str | None = None) -> dict[str, dict[str, Any] | None]:
@@ -98,7 +94,7 @@ class Lock:
                     undo.pop_all()
                     return self
             holder = f"process {rival['pid']} on {rival['machine'].split()[0]}"
-        raise StoreError(
+        raise UnavailableError(
             f"another run is using {self._files.root} ({holder}). "
             f"Wait for it; if it has died, the store is free again within {LEASE_S} s"
         )
@@ -111,7 +107,7 @@ class Lock:
     def check(self) -> None:
         """Raise if another run may have taken over, as after a long outage or a suspended laptop."""
         if self._released.is_set() or self._lapsed():
-            raise StoreError(f"this run lost its hold on {self._files.root}; run it again: finished work is kept")
+            raise UnavailableError(f"this run lost its hold on {self._files.root}; run it again: finished work is kept")
 
     def _lapsed(self) -> bool:
         return time.time() - self._renewed > LEASE_S - _RENEWAL_S

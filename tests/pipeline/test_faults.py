@@ -11,7 +11,7 @@ import s3fs
 import soundfile as sf
 
 import cryproc
-from cryproc.errors import AudioError, CryprocError, StoreError
+from cryproc.errors import AudioError, StoreError, UnavailableError
 from cryproc.io.location import Location
 from cryproc.jobs.extract import Extract
 from cryproc.jobs.work import Piece, reading_input, run_batch
@@ -138,9 +138,8 @@ def test_audio_that_is_replaced_on_s3_while_it_is_read_fails_alone(s3):
 def test_an_input_whose_service_is_down_is_not_a_usage_error(s3, tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
     monkeypatch.setattr(s3fs.S3FileSystem, "retries", 1)
-    with pytest.raises(CryprocError, match="cannot read the input") as caught:
+    with pytest.raises(UnavailableError, match="cannot read the input"):
         run(s3, tmp_path, config={"input": {"endpoint_url": f"http://127.0.0.1:{free_port()}"}})
-    assert not isinstance(caught.value, cryproc.UsageError)
 
 
 def test_only_the_annotated_span_is_trained_on_and_scored(study):

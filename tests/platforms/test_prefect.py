@@ -1,19 +1,14 @@
-import errno
 import json
 import re
 import shutil
 import sys
 from importlib.resources import files
-from types import SimpleNamespace
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
-from botocore.exceptions import EndpointConnectionError, NoCredentialsError
 
-from cryproc.errors import ClusterError, DamagedError, StoreError, UsageError
 from cryproc.orchestration.configured import prefect_api_configured
-from cryproc.orchestration.retries import storage_trouble
 from tests.support.cohorts import command, differences, run_command, write_recording
 from tests.support.prefect import PREFECT, PrefectServer
 from tests.support.services import ROOT, Service, answers, free_port, output, wait_for
@@ -65,7 +60,7 @@ def test_bad_input_keeps_its_exit_status_and_fails_the_flow(server, tmp_path):
 
 RETRIES = """
 from cryproc.orchestration.flows import cryproc_flow, run_as_tasks
-from cryproc.errors import StoreError, TrainingError
+from cryproc.errors import TrainingError, UnavailableError
 from cryproc.pipeline.stages import Stage
 
 calls = []
@@ -73,7 +68,7 @@ calls = []
 def away_once():
     calls.append("store")
     if len(calls) == 1:
-        raise StoreError("away")
+        raise UnavailableError("away")
 
 def hopeless():
     calls.append("train")
@@ -93,28 +88,6 @@ except TrainingError as error:
 
 def test_only_storage_trouble_is_retried(server):
     assert output(sys.executable, "-c", RETRIES) == "store store train too few labels\n"
-
-
-@pytest.mark.parametrize(
-    ("kind", "cause", "retried"),
-    [
-        (StoreError, None, True),
-        (StoreError, OSError(errno.ESTALE, "Stale file handle"), True),
-        (UsageError, EndpointConnectionError(endpoint_url="http://input"), True),
-        (StoreError, PermissionError("Access Denied"), False),
-        (StoreError, FileNotFoundError("The specified bucket does not exist"), False),
-        (StoreError, OSError(errno.ENOSPC, "No space left on device"), False),
-        (StoreError, NoCredentialsError(), False),
-        (StoreError, ValueError("a damaged ledger"), False),
-        (DamagedError, None, False),
-        (UsageError, None, False),
-        (ClusterError, ConnectionResetError(), False),
-    ],
-)
-def test_only_what_may_pass_counts_as_storage_trouble(kind, cause, retried):
-    error = kind("message")
-    error.__cause__ = cause
-    assert storage_trouble(None, None, SimpleNamespace(data=error)) == retried
 
 
 def test_a_temporary_server_wants_a_password_and_gives_the_same_store(study, tmp_path):

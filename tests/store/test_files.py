@@ -1,8 +1,10 @@
+import errno
 import os
 
 import pytest
+from botocore.exceptions import EndpointConnectionError, NoCredentialsError
 
-from cryproc.errors import StoreError
+from cryproc.errors import StoreError, UnavailableError
 from cryproc.io.location import Location
 from cryproc.store.files import Files
 from cryproc.store.uploads import Uploads
@@ -74,3 +76,20 @@ def test_a_marker_is_not_sent_after_a_chunk_that_failed():
         uploads.start("chunk", refuse, follows=False)
         uploads.start("marker", lambda: sent.append("marker"), follows=True)
     assert sent == []
+
+
+@pytest.mark.parametrize(
+    ("root", "cause", "kind"),
+    [
+        ("/store", OSError(errno.ESTALE, "Stale file handle"), UnavailableError),
+        ("/store", OSError(errno.ENOSPC, "No space left on device"), StoreError),
+        ("s3://bucket", EndpointConnectionError(endpoint_url="http://127.0.0.1"), UnavailableError),
+        ("s3://bucket", PermissionError("Access Denied"), StoreError),
+        ("s3://bucket", FileNotFoundError("The specified bucket does not exist"), StoreError),
+        ("s3://bucket", NoCredentialsError(), StoreError),
+    ],
+)
+def test_only_what_may_pass_is_worth_retrying(root, cause, kind):
+    with pytest.raises(StoreError) as caught, Files(Location(root)).reporting("read"):
+        raise cause
+    assert caught.type is kind
