@@ -18,7 +18,7 @@ def export(
     site: Sites = None,
     infant: Infants = None,
     recording: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this recording, without its site. Repeatable.")
+        list[str] | None, Option(metavar="NAME", help="Only this recording, or SITE/RECORDING. Repeatable.")
     ] = None,
     task: Annotated[list[str] | None, Option("--task", metavar="TASK", help="Only this task. Repeatable.")] = None,
     start: Annotated[str | None, Option(metavar="TIME", help="From this clock time, as 2026-03-01 22:30.")] = None,

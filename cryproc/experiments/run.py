@@ -86,7 +86,7 @@ def experiment(
     out: Address,
     *,
     task: str = "cry",
-    only: Iterable[str] = (),
+    only: str | Iterable[str] = (),
     grids: Grids | None = None,
     minutes: float = 120,
     config: Config = None,
@@ -100,7 +100,7 @@ def experiment(
     `hmm.states`. Results go to `experiments/<task>` in the store `out`. Finished jobs are not run again.
     """
     request = make_request(input, out, tasks=task, config=config, workers=workers, cluster=cluster)
-    settings, wanted = request.settings, set(only)
+    settings, wanted = request.settings, {only} if isinstance(only, str) else set(only)
     if unknown := sorted(wanted - set(EXPERIMENTS[task])):
         raise UsageError(f"--task {task} has no experiment {unknown[0]!r}; choose from {', '.join(EXPERIMENTS[task])}")
     if not 0 < minutes < math.inf:

@@ -49,6 +49,8 @@ class Location:
             if not text.removeprefix(_S3).strip("/"):
                 raise UsageError("an s3:// address needs a bucket")
             return cls(text.rstrip("/"), s3)
+        if re.match(r"s3:", text, re.IGNORECASE):  # `pathlib` drops one of the slashes.
+            raise UsageError("an address on S3 begins with s3:// and is given as text, not as a path object")
         if scheme := _SCHEME.match(text):
             raise UsageError(f"{scheme[0]} addresses are not supported; give a path or an s3:// address")
         return cls(Path(os.path.normpath(Path(text).expanduser().absolute())).as_posix(), s3)
@@ -85,6 +87,9 @@ class Location:
             "max_concurrency": 1,  # With more, every read asks for the size first.
             "config_kwargs": {"max_pool_connections": 2 * REQUESTS_AT_ONCE, "parameter_validation": False},
         }
+        for variable in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
+            if not (s3.endpoint_url or re.match(r"https?://|$", os.environ.get(variable, ""), re.IGNORECASE)):
+                raise UsageError(f"{variable} must begin with https:// or http://")
         if s3.endpoint_url:
             options["endpoint_url"] = s3.endpoint_url
         if s3.profile:

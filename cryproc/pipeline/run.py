@@ -8,6 +8,7 @@ from functools import partial
 from cryproc.errors import DamagedError, InputProblems, UsageError
 from cryproc.execution.executor import Executor
 from cryproc.io.cohort import Cohort, discover
+from cryproc.io.cohort.listing import AUDIO_EXTENSIONS, extension_of
 from cryproc.io.failures import raise_if_outage, storage_errors
 from cryproc.io.location import Location
 from cryproc.pipeline import publish, recordings, references, sources
@@ -32,10 +33,17 @@ def find_cohort(input: str, settings: Settings, store: Location | None = None) -
     source = Location.parse(input, settings.input)
     inside = store is not None and store.url.startswith(f"{source.url}/")
     try:
+        if store and inside and not layout.exists(Files(store)):
+            _require_no_audio(store)
         return discover(source, settings=settings, skip=store if inside else None)
     except storage_errors(source) as error:
         raise_if_outage(source, error)
         raise UsageError(f"cannot read the input {source}: {error}") from error
+
+
+def _require_no_audio(store: Location) -> None:
+    if heard := next((e.name for e in store.walk(hidden=False) if extension_of(e.name) in AUDIO_EXTENSIONS), None):
+        raise UsageError(f"{store} holds recordings, such as {heard}, and runs pass a store over; choose another --out")
 
 
 def execute(

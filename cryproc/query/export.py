@@ -8,6 +8,7 @@ from cryproc.errors import UsageError
 from cryproc.io.labels import FORMATS, write_labels
 from cryproc.io.location import Location
 from cryproc.query.destination import put_new
+from cryproc.query.selection import full_names
 from cryproc.query.store import Store
 from cryproc.store import tables
 from cryproc.store.layout import Name
@@ -23,7 +24,7 @@ def export_labels(store: Store, out: Location, format: str) -> int:
     recordings = store.table("recordings")
     found: dict[tuple[str, ...], list[Interval]] = {}
     columns = ["task", "site", "recording", "start_s", "end_s", "label"]
-    segments = store.whole.table("segments").merge(recordings[["site", "recording"]])
+    segments = store.whole.table("segments", recording=full_names(recordings)).merge(recordings[["site", "recording"]])
     for row in segments[columns].itertuples(index=False):
         found.setdefault(row[:3], []).append(Interval(*row[3:]))
     files = {}

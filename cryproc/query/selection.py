@@ -47,7 +47,7 @@ class Selection:
             if given is not None:
                 values = frozenset(map(str, [given] if isinstance(given, str | int | np.integer) else given))
                 known = set(TASKS if column == "task" else recordings[column])
-                if unknown := values - known:
+                if unknown := values - known - set(full_names(recordings) if column == "recording" else ()):
                     raise UsageError(f"the store has no {column} {some(unknown)}; it has {some(known) or 'none'}")
                 added.append((column, values))
         first, last = _moment(start), _moment(end)
@@ -65,7 +65,10 @@ class Selection:
         """The rows that meet the conditions on those columns that the frame has."""
         for column, values in self.names:
             if column in frame:
-                frame = frame[frame[column].isin(values)]
+                chosen = frame[column].isin(values)
+                if column == "recording" and any("/" in value for value in values):
+                    chosen |= full_names(frame).isin(values)
+                frame = frame[chosen]
         return frame
 
     def starting(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -82,6 +85,11 @@ class Selection:
             late_s = (self.start - frame["start_time"]).dt.total_seconds()
             frame = frame[(late_s <= 0) | (late_s < frame["duration_s"])]
         return frame if self.end is None else frame[frame["start_time"] < self.end]
+
+
+def full_names(frame: pd.DataFrame) -> pd.Series:
+    """Each row's `site/recording`."""
+    return frame["site"] + "/" + frame["recording"]
 
 
 def _moment(given: Moment) -> pd.Timestamp | None:

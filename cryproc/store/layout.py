@@ -99,7 +99,9 @@ def exists(files: Files) -> bool:
         return False
     try:
         version = json.loads(marker)["format"]
-    except (ValueError, KeyError, TypeError) as error:
+    except KeyError:
+        raise UsageError(f"{files.root} holds a review or exported clips, and is not a store") from None
+    except (ValueError, TypeError) as error:
         raise StoreError(f"{files.root / MARKER} is damaged") from error
     if version != FORMAT:
         raise UsageError(f"{files.root} has store format {version}; this release reads {FORMAT}. Upgrade cryproc")

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -133,6 +134,18 @@ def test_audio_that_is_replaced_on_s3_while_it_is_read_fails_alone(s3):
     with pytest.raises(AudioError), reading_input(audio), audio.open() as file:
         audio.fs.pipe_file(audio.path, b"new")
         file.read()
+
+
+@pytest.mark.parametrize("address", ["s3:/bucket/study", Path("s3://bucket/study"), "S3://bucket/study"])
+def test_a_mistyped_s3_address_makes_no_local_folder(address):
+    with pytest.raises(cryproc.UsageError, match="begins with s3://"):
+        Location.parse(address)
+
+
+def test_an_endpoint_without_a_scheme_is_a_clear_error(monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "127.0.0.1:9")
+    with pytest.raises(cryproc.UsageError, match="AWS_ENDPOINT_URL must begin"):
+        cryproc.open_store("s3://bucket/study")
 
 
 def test_an_input_whose_service_is_down_is_not_a_usage_error(s3, tmp_path, monkeypatch):

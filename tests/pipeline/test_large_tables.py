@@ -67,7 +67,7 @@ def test_a_damaged_record_is_recomputed_alone(study, spoil):
     pd.testing.assert_frame_equal(table(store, "segments"), before)
 
 
-@pytest.mark.parametrize("selection", [{"site": "south"}, {"recording": ["r0", "r2"]}, {"task": "phases"}])
+@pytest.mark.parametrize("selection", [{"site": "south"}, {"recording": ["r0", "south/r2"]}, {"task": "phases"}])
 def test_a_selection_from_a_large_table_reads_only_its_part(study, small_groups, monkeypatch, selection):
     (study[1] / "report.html").unlink()
     run(*study)

@@ -132,6 +132,12 @@ def test_a_store_inside_the_input_is_not_read_as_a_site(study, model):
         assert run(study[0], study[0] / "results", model=model).record["counts"]["recordings"] == 6
 
 
+def test_a_new_store_may_not_hide_recordings(study, model):
+    with pytest.raises(cryproc.UsageError, match="holds recordings"):
+        run(study[0], study[0] / "south", model=model)
+    assert not list(study[0].rglob("cryproc.json"))
+
+
 def test_a_repeat_on_s3_makes_no_request_per_recording(s3, tmp_path, model, monkeypatch):
     calls, call = [], s3fs.S3FileSystem._call_s3
 

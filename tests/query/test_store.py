@@ -103,6 +103,11 @@ def test_a_missing_chunk_is_damage_not_silence(cohort, tmp_path, lost):
         cryproc.open_store(tmp_path / "store").features("north", "r0", 1, 2)
 
 
+def test_a_recording_is_selected_with_or_without_its_site(store):
+    assert store.table("recordings", recording="north/r0").site.tolist() == ["north"]
+    assert set(store.table("segments", recording=["north/r0", "r1"]).recording) == {"r0", "r1"}
+
+
 def test_s3_gives_the_same_with_one_request_for_each_table(cohort, store, s3, monkeypatch):
     url, asked, read = upload(cohort.store, f"{s3}/store"), [], Location.read
     monkeypatch.setattr(Location, "read", lambda self: asked.append(self.name) or read(self))

@@ -50,6 +50,8 @@ def _folder(folder: Location, skip: Location | None) -> Cohort:
     used = {source.location.url for recording in recordings for source in recording.labels}
     unused = [n for n in listing.entries if extension_of(n) not in AUDIO_EXTENSIONS and (folder / n).url not in used]
     notes = []
+    if hidden := [e.name for e in entries if e.name.startswith(stores) and extension_of(e.name) in AUDIO_EXTENSIONS]:
+        notes.append(f"Audio within a store, a review or exported clips was passed over: {_some(sorted(hidden))}")
     if orphans := [name for name in unused if extension_of(name) in LABEL_EXTENSIONS - {".txt"}]:
         notes.append(f"Label files without audio of the same name were passed over: {_some(orphans)}")
     if others := sorted(set(unused) - set(orphans)):
