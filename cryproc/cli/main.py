@@ -12,10 +12,8 @@ import typer
 from cryproc.cli import evaluate, experiment, export, plot, review, running, serve, upkeep
 from cryproc.cli.progress import say
 from cryproc.errors import CryprocError, UsageError
-from cryproc.execution.machine import ONE_THREAD
+from cryproc.execution.machine import ONE_THREAD, collect_rarely
 from cryproc.version import __version__
-
-_ALLOCATIONS_PER_COLLECTION = 200_000
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _command in (
@@ -54,15 +52,14 @@ def _root(
 
 def main() -> None:
     """The entry point of a process that is ours alone."""
-    # Sweeping the libraries' million lasting objects for cycles, on loading and on exit, would slow a small run.
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    collect_rarely()
     os.environ.update(ONE_THREAD)  # Workers give the parallelism; idle thread pools only cost time.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show must not end a run.
     try:
         dispatch(sys.argv[1:])
     finally:
-        gc.freeze()
+        gc.freeze()  # Or it would all be swept on exit.
 
 
 def dispatch(arguments: list[str]) -> None:

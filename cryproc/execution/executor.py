@@ -63,6 +63,11 @@ class Executor:
             if self._session is not None:
                 self._session.close()
 
+    def preload(self, modules: Iterable[str]) -> None:
+        """Name the modules that jobs will import, before the first of them. Local workers then share one copy."""
+        if self._cluster:
+            self._cluster.preload = tuple(modules)
+
     def map(
         self, function: Callable[[J], R], jobs: Iterable[J], *, light: bool = False
     ) -> Iterator[tuple[J, R | Crashed]]:

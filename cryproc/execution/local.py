@@ -19,6 +19,7 @@ class LocalCluster(Cluster):
         folder = private_folder(stack)
         self._log = folder / "workers.log"
         command = [sys.executable, "-P", "-m", "cryproc.execution.worker", "-", "--processes", str(self.slots)]
+        command += [f"--preload={module}" for module in self.preload]
         with self._log.open("wb") as log:  # First of all, so that both sides import Dask at the same time.
             self._workers = subprocess.Popen(
                 [*command, "--certificate", str(folder / FILE_NAME)],

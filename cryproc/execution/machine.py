@@ -1,5 +1,6 @@
 """What this process may use of its machine, found without importing Dask."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -12,6 +13,12 @@ ONE_THREAD = {
 """The environment that holds numeric libraries to one thread, if it is set before they are imported."""
 
 _BYTES_PER_WORKER = 1 << 30
+_ALLOCATIONS_PER_COLLECTION = 200_000
+
+
+def collect_rarely() -> None:
+    """For a process that is ours alone: sweeping the libraries' million lasting objects for cycles slows loading."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
 
 
 def default_workers(*, root: Path = Path("/")) -> int:

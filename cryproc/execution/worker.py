@@ -6,6 +6,8 @@ script again unless it has a `__main__` guard, and import Dask once for every wo
 
 import argparse
 import asyncio
+import gc
+import importlib
 import math
 import multiprocessing
 import os
@@ -18,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from cryproc.execution.call import exit_after
-from cryproc.execution.machine import ONE_THREAD
+from cryproc.execution.machine import ONE_THREAD, collect_rarely
 
 _NO_SCHEDULER = 69
 _RETIRED = 75
@@ -32,7 +34,10 @@ def main() -> int:
     retire_at = time.time() + options.lifetime_s
     os.environ.update(ONE_THREAD)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    import cryproc.execution.nodes  # noqa: F401 - imported once, here, for all the workers that are forked
+    collect_rarely()
+    for module in ("cryproc.execution.nodes", *options.preload):  # Once, here, for all the workers that are forked.
+        importlib.import_module(module)
+    gc.freeze()
 
     lifeline = options.address == _FROM_DRIVER
     if lifeline and not (address := sys.stdin.readline().strip()):
@@ -76,6 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("address", help="the scheduler, or - to read it from standard input and exit when that closes")
     parser.add_argument("--certificate", type=Path, required=True, help="the run's PEM file")
     parser.add_argument("--processes", type=int, default=1, help="number of workers")
+    parser.add_argument("--preload", action="append", default=[], help="a module that the jobs will need")
     parser.add_argument("--name", default="local", help="start of the workers' names")
     parser.add_argument("--lifetime-s", type=float, default=math.inf, help="take no job after this many seconds")
     parser.add_argument("--death-timeout", type=float, default=60, help="seconds to try to reach the scheduler")

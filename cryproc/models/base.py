@@ -55,6 +55,8 @@ class Model(ABC):
     """Whether `fit` can only refine that model, so that the method is tied to its feature settings."""
     adapts: ClassVar[bool] = False
     """Whether the method implements `adapt`."""
+    slow_imports: ClassVar[tuple[str, ...]] = ()
+    """Modules that `score` imports late, and that workers had better load once for all."""
 
     task: str
     classes: tuple[str, ...]

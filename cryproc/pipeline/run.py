@@ -26,6 +26,7 @@ from cryproc.store.files import Files
 from cryproc.store.ledger import LABELS, SOURCES, writing
 
 _MEASURED_TASKS = ("cry", "phases")
+_JOB_MODULES = ("cryproc.jobs.extract", "cryproc.jobs.annotate", "cryproc.features.cry")
 
 
 def find_cohort(input: str, settings: Settings, store: Location | None = None) -> Cohort:
@@ -54,6 +55,7 @@ def execute(
     executor = Executor(request.cluster, workers=request.workers, settings=settings.cluster)
     files = Files(Location.parse(request.out, settings.store))
     plans = make_plans(request.tasks, request.method, request.model, settings)
+    executor.preload([*_JOB_MODULES, *(module for plan in plans for module in plan.model_type.slow_imports)])
     cohort = find_cohort(request.input, settings, files.root)
     if not any(recording.labels for recording in cohort.recordings) and not layout.exists(files):
         _require_models(plans)

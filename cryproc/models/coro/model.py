@@ -29,6 +29,7 @@ class CoroModel(Model):
     """Only the HMMs are kept. The LSTM trains afresh on whatever `score` is given."""
 
     section = "coro"
+    slow_imports = ("cryproc.models.coro.detector",)
     bundled = "coro"
     variables = ("energy_db", "f0_hz", "periodicity", "centroid_hz", "purity")
 

@@ -37,6 +37,7 @@ class LstmModel(Model):
     bundled = "lstm"
     needs_bundled = True
     adapts = True
+    slow_imports = ("cryproc.models.lstm.network",)
 
     task: str
     classes: tuple[str, ...]
