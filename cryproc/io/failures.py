@@ -33,7 +33,12 @@ def may_pass(location: Location, error: Exception) -> bool:
     return isinstance(error, passing) and not isinstance(error, FileExpired)
 
 
+def reason(error: Exception) -> str:
+    """The words of one of the `storage_errors`. fsspec's timeout has none of its own."""
+    return str(error) or "timeout"
+
+
 def raise_if_outage(source: Location, error: Exception) -> None:
     """Stop the run if the input's service does not answer, rather than blame each of its files in turn."""
     if source.is_s3 and may_pass(source, error):
-        raise UnavailableError(f"cannot read the input {source}: {error}") from error
+        raise UnavailableError(f"cannot read the input {source}: {reason(error)}") from error

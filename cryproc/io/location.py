@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from stat import S_ISREG
 from typing import Any, BinaryIO, NamedTuple, cast
@@ -112,8 +113,7 @@ class Location:
         """The file, for reading."""
         if self.is_s3:
             file = self.fs.open(self.path, "rb", cache_type="none")
-            # Unlike `cat_file`, this fails if the object has been replaced since it was opened.
-            return cast(BinaryIO, ReadAhead(file._fetch_range, file.size))
+            return cast(BinaryIO, ReadAhead(partial(_fetch, file), file.size))
         return Path(self.path).open("rb")
 
     def read(self) -> bytes:
@@ -148,6 +148,14 @@ class Location:
             skipped |= not hidden and any(map(_HIDDEN.fullmatch, name.split("/")))
             if found["type"] == "file" and name != found["name"] and name and not name.endswith("/") and not skipped:
                 yield _s3_entry(name, found)
+
+
+def _fetch(file: Any, start: int, stop: int) -> bytes:
+    """Unlike `cat_file`, this fails if the object has been replaced since it was opened."""
+    try:
+        return file._fetch_range(start, stop)
+    except IndexError as slip:  # s3fs looks into the arguments of an `OSError`, and a timeout has none.
+        raise (slip.__context__ or slip) from None
 
 
 def _s3_entry(name: str, found: dict[str, Any]) -> Entry:

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any, BinaryIO, TypeVar
 
 from cryproc.errors import StoreError, UnavailableError
-from cryproc.io.failures import may_pass, storage_errors
+from cryproc.io.failures import may_pass, reason, storage_errors
 from cryproc.io.location import REQUESTS_AT_ONCE, Location
 from cryproc.store.uploads import Uploads
 
@@ -179,7 +179,7 @@ class Files:
             full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
             advice = ". Free some space and run again: finished work is kept" if full else ""
             kind = UnavailableError if may_pass(self.root, error) else StoreError
-            raise kind(f"cannot {verb} the store {self.root}: {error}{advice}") from error
+            raise kind(f"cannot {verb} the store {self.root}: {reason(error)}{advice}") from error
 
 
 class Stream(io.RawIOBase):
