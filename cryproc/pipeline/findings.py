@@ -16,8 +16,8 @@ from cryproc.errors import DamagedError
 from cryproc.store import layout, schema, tables
 from cryproc.store.files import Files
 from cryproc.store.layout import Name
-from cryproc.store.ledger import Ledger, section
-from cryproc.store.outputs import outputs
+from cryproc.store.ledger import Ledger
+from cryproc.store.outputs import current_measures, outputs
 from cryproc.store.tables import Owner, Run, Stored
 from cryproc.timeline import Segment
 
@@ -69,7 +69,7 @@ def _sources(ledger: Ledger, recordings: pd.DataFrame) -> list[_Source]:
     for output in outputs(ledger, ["annotations"]):
         annotation = ledger.done(output.section, output.name)
         if annotation and annotation["segments"]:
-            measures = ledger.done(section("measures", output.scope), output.name)
+            measures = current_measures(ledger, output.scope, output.name)
             key = layout.digest(annotation["key"], measures and measures["key"])
             rows = {"segments": annotation["segments"], "units": measures["units"] if measures else 0}
             owner = Owner(output.scope, *output.name)
@@ -89,8 +89,9 @@ def _gather(files: Files, old: Mapping[str, Stored], batch: list[_Source]) -> di
     pieces: dict[str, list[pa.Table]] = {name: [] for name in NAMES}
     with contextlib.suppress(DamagedError):  # Or never written: either way, the records have it all.
         current = [s for s in batch if all(old[name].runs.get(s.owner) == (s.key, s.rows[name]) for name in NAMES)]
-        owners = [source.owner for source in current]
-        pieces, kept = {name: [old[name].take(owners, _recorded(name).names)] for name in NAMES}, current
+        copied = {name: old[name].take([s.owner for s in current], _recorded(name).names) for name in NAMES}
+        # The type of text follows the version of pandas that wrote it.
+        pieces, kept = {name: [copied[name].cast(_recorded(name))] for name in NAMES}, current
     taken = {source.owner for source in kept}
     if fresh := [source for source in batch if source.owner not in taken]:
         for name, columns in _read(files, fresh).items():

@@ -4,9 +4,10 @@ import json
 import posixpath
 from collections.abc import Sequence
 
-from cryproc.errors import UsageError
+from cryproc.errors import DamagedError, UsageError
 from cryproc.io.location import Location
 from cryproc.pipeline.publish import publish
+from cryproc.pipeline.repair import find_damage, withdraw_damaged
 from cryproc.pipeline.sources import decoded
 from cryproc.pipeline.summary import listed
 from cryproc.settings import Settings
@@ -49,13 +50,24 @@ def remove(
         files.delete_folder(layout.EXPERIMENT_CACHE)
         forget(ledger, sorted(names))
         _scrub_runs(files, names)
-        publish(ledger)
+        notes = _republish(ledger)
     lines = [f"Removed {len(names)} recordings and all that was derived from them:", *listed(sorted(map(str, names)))]
-    lines.append("Later runs leave them out. The audio and label files themselves were not touched.")
+    lines += ["Later runs leave them out. The audio and label files themselves were not touched.", *notes]
     if not models:
         return [*lines, "No model in this store was trained on them."]
     advice = "The next run replaces those in use and annotates their sites afresh; delete the folders if you must."
     return [*lines, "These models were trained on them:", *(f"  {model}" for model in models), advice]
+
+
+def _republish(ledger: Ledger) -> list[str]:
+    """The old tables and report must go even if other recordings' outputs are damaged. Returns what to say of that."""
+    try:
+        publish(ledger)
+    except DamagedError as damage:
+        withdraw_damaged(ledger, [*damage.args, *find_damage(ledger)])
+        publish(ledger)
+        return ["Outputs of other recordings are damaged. The tables lack them until the next run has redone them."]
+    return []
 
 
 def _one(kind: str, text: str, matches: list[Name]) -> Name:

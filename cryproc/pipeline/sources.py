@@ -14,7 +14,7 @@ from cryproc.io.failures import storage_errors
 from cryproc.io.location import Location
 from cryproc.store.layout import Name
 from cryproc.store.ledger import FAILURES, REMOVED, REMOVED_INFANTS, SOURCES, Ledger, Receipt, section
-from cryproc.store.outputs import erase, forget, outputs, withdraw
+from cryproc.store.outputs import current_measures, erase, forget, outputs, withdraw
 
 _BYTES_COMPARED = 1 << 20
 
@@ -138,9 +138,5 @@ def settle(ledger: Ledger) -> list[Name]:
 def sweep(ledger: Ledger) -> None:
     """Erase annotations that were withdrawn and not redone, and measures of any but the current annotation."""
     stale = [output for output in outputs(ledger, ["annotations"]) if not ledger.done(output.section, output.name)]
-    for output in outputs(ledger, ["measures"]):
-        receipt = ledger.done(output.section, output.name)
-        annotation = ledger.done(section("annotations", output.scope), output.name)
-        if not (receipt and annotation and receipt["annotation"] == annotation["key"]):
-            stale.append(output)
+    stale += [each for each in outputs(ledger, ["measures"]) if not current_measures(ledger, each.scope, each.name)]
     erase(ledger, stale)

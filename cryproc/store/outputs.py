@@ -8,7 +8,7 @@ from cryproc.io.labels.lab import format_lab
 from cryproc.store import layout, records
 from cryproc.store.groups import Group
 from cryproc.store.layout import Name
-from cryproc.store.ledger import FAILURES, LABELS, SOURCES, WITHDRAWN, Ledger, section
+from cryproc.store.ledger import FAILURES, LABELS, SOURCES, WITHDRAWN, Ledger, Receipt, section
 from cryproc.tasks import TASKS
 from cryproc.timeline import Segment
 
@@ -50,6 +50,12 @@ def stored_segments(ledger: Ledger, task: str, name: Name) -> list[Segment]:
     if not (ledger.done(section("annotations", task), name) or {}).get("segments"):
         return []
     return records.read_findings(ledger.files, layout.segment_record(task, name)).segments
+
+
+def current_measures(ledger: Ledger, task: str, name: Name) -> Receipt | None:
+    """The receipt of a recording's measures, if they are of its current annotation. A stopped run leaves others."""
+    annotation, measures = (ledger.done(section(kind, task), name) for kind in ("annotations", "measures"))
+    return measures if annotation and measures and measures["annotation"] == annotation["key"] else None
 
 
 def withdraw(ledger: Ledger, stale: Iterable[Output]) -> None:

@@ -4,10 +4,12 @@ import contextlib
 import io
 import itertools
 import json
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -135,19 +137,18 @@ class Stored:
 
     def take(self, owners: Iterable[Owner], columns: Sequence[str] | None = None) -> pa.Table:
         """The rows of those owners that have any, in the table's order."""
-        spans: list[list[int]] = []
+        wanted: dict[int, list[NDArray[np.int64]]] = defaultdict(list)
         for start, stop in sorted(self._spans[owner] for owner in owners if owner in self._spans):
-            if spans and spans[-1][1] == start:
-                spans[-1][1] = stop
-            else:
-                spans.append([start, stop])
-        pieces = [self._file.schema_arrow.empty_table().select(columns or self._file.schema_arrow.names)]
-        for start, stop in spans:
             while start < stop:
                 number, first = divmod(start, self._group_rows)
-                pieces.append(self._group(number, columns)[first : first + stop - start])
-                start = min(stop, (number + 1) * self._group_rows)
-        return pa.concat_tables(pieces)
+                count = min(stop - start, self._group_rows - first)
+                wanted[number].append(np.arange(first, first + count))
+                start += count
+        with _checking(self.name):
+            none = self._file.schema_arrow.empty_table().select(columns or self._file.schema_arrow.names)
+            # These are copies: a slice would keep its whole group in memory.
+            pieces = [self._group(number, columns).take(np.concatenate(rows)) for number, rows in wanted.items()]
+        return pa.concat_tables([none, *pieces])
 
     def _group(self, number: int, columns: Sequence[str] | None) -> pa.Table:
         if self._last is None or self._last[0] != (number, columns):

@@ -2,15 +2,20 @@
 
 import json
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 import xarray as xr
 
 import cryproc
+from cryproc.io.location import Location
 from cryproc.pipeline.status import status
 from cryproc.query import store as queries
 from cryproc.settings import Settings
 from cryproc.store import tables
+from cryproc.store.files import Files
 from cryproc.store.schema import TABLES
 from tests.pipeline.conftest import computed, run, table
 from tests.support.cohorts import differences, write_cohort, write_recording
@@ -77,3 +82,35 @@ def test_a_selection_from_a_large_table_reads_only_its_part(study, small_groups,
     for name, frame in wanted.items():
         pd.testing.assert_frame_equal(store.table(name, **selection), frame)
     assert not {"segments", "units"} & set(store._read)
+
+
+def test_rows_taken_from_every_group_do_not_keep_the_groups_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "GROUP_ROWS", 1000)
+    files, rows = Files(Location.parse(tmp_path)), pa.table({"number": np.arange(21_000)})
+    runs = {tables.Owner("cry", "north", f"{number:04d}"): tables.Run("key", 7) for number in range(3000)}
+    with tables.writing(files, "units", rows.schema, runs) as writer:
+        writer.append(rows)
+    with tables.Stored(files, "units") as stored:
+        taken = stored.take(list(runs)[::142])
+    assert taken["number"].to_pylist() == np.arange(21_000).reshape(-1, 7)[::142].ravel().tolist()
+    assert taken.get_total_buffer_size() < rows.nbytes / 20
+
+
+def with_the_other_text_type(rows):
+    """pandas 2 and 3 give Arrow different types for text."""
+    other = pa.string() if rows["label"].type == pa.large_string() else pa.large_string()
+    return rows.set_column(rows.column_names.index("label"), "label", rows["label"].cast(other))
+
+
+@pytest.mark.parametrize("change", [with_the_other_text_type, lambda rows: rows.drop_columns("confidence")])
+def test_a_table_that_other_versions_wrote_is_carried_on(study, change):
+    cohort, store = study
+    before, file = table(store, "segments"), store / tables.path("segments")
+    old = pyarrow.parquet.ParquetFile(pa.BufferReader(file.read_bytes()))
+    rows = change(old.read())
+    with pyarrow.parquet.ParquetWriter(file, rows.schema) as writer:
+        writer.write_table(rows)
+        writer.add_key_value_metadata({"cryproc.owners": old.metadata.metadata[b"cryproc.owners"]})
+    write_recording(cohort / "south/new.wav", 9)
+    run(cohort, store)
+    pd.testing.assert_frame_equal(table(store, "segments").query("recording != 'new'").reset_index(drop=True), before)
