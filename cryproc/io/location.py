@@ -86,7 +86,11 @@ class Location:
         options: dict[str, Any] = {
             "use_listings_cache": False,  # It would hide what other processes write.
             "max_concurrency": 1,  # With more, every read asks for the size first.
-            "config_kwargs": {"max_pool_connections": 2 * REQUESTS_AT_ONCE, "parameter_validation": False},
+            "config_kwargs": {
+                "max_pool_connections": 2 * REQUESTS_AT_ONCE,
+                "parameter_validation": False,
+                "retries": {"mode": "legacy"},  # It waits some seconds in all, and the standard mode a tenth of one.
+            },
         }
         for variable in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
             if not (s3.endpoint_url or re.match(r"https?://|$", os.environ.get(variable, ""), re.IGNORECASE)):
@@ -107,7 +111,11 @@ class Location:
         """The fsspec file system, which fsspec caches per process."""
         import fsspec
 
-        return fsspec.filesystem("s3", **self.storage_options) if self.is_s3 else fsspec.filesystem("file")
+        if not self.is_s3:
+            return fsspec.filesystem("file")
+        fs = fsspec.filesystem("s3", **self.storage_options)
+        fs.retries = 2  # Squared for a read, and times botocore's: with 5, a silent service is awaited half an hour.
+        return fs
 
     def open(self) -> BinaryIO:
         """The file, for reading."""

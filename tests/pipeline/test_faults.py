@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import s3fs
 import soundfile as sf
 
 import cryproc
@@ -150,7 +149,6 @@ def test_an_endpoint_without_a_scheme_is_a_clear_error(monkeypatch):
 
 def test_an_input_whose_service_is_down_is_not_a_usage_error(s3, tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
-    monkeypatch.setattr(s3fs.S3FileSystem, "retries", 1)
     with pytest.raises(UnavailableError, match="cannot read the input"):
         run(s3, tmp_path, config={"input": {"endpoint_url": f"http://127.0.0.1:{free_port()}"}})
 

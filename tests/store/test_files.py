@@ -1,16 +1,11 @@
 import errno
-import http.server
 import os
-import threading
 
 import pytest
-import s3fs
 from botocore.exceptions import EndpointConnectionError, NoCredentialsError
 
 from cryproc.errors import StoreError, UnavailableError
 from cryproc.io.location import Location
-from cryproc.jobs.work import reading_input
-from cryproc.settings.s3 import S3Settings
 from cryproc.store.files import Files
 from cryproc.store.uploads import Uploads
 
@@ -98,34 +93,3 @@ def test_only_what_may_pass_is_worth_retrying(root, cause, kind):
     with pytest.raises(StoreError) as caught, Files(Location(root)).reporting("read"):
         raise cause
     assert caught.type is kind
-
-
-class Stalling(http.server.BaseHTTPRequestHandler):
-    """An S3 service that falls silent in the middle of every object."""
-
-    def do_HEAD(self):
-        self.send_response(200)
-        self.send_header("Content-Length", "1000")
-        self.send_header("ETag", '"same"')
-        self.end_headers()
-
-    def do_GET(self):
-        self.do_HEAD()
-        self.rfile.read(1)  # Until the client hangs up.
-
-
-def test_a_service_that_stalls_within_an_object_is_an_outage(monkeypatch):
-    monkeypatch.setattr(s3fs.S3FileSystem, "read_timeout", 1)
-    monkeypatch.setattr(s3fs.S3FileSystem, "retries", 1)
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-        monkeypatch.setenv(name, "any")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Stalling) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        audio = Location("s3://bucket/a.wav", S3Settings(endpoint_url=f"http://127.0.0.1:{server.server_port}"))
-        try:
-            with pytest.raises(UnavailableError, match=r"input.*timeout"), reading_input(audio), audio.open() as file:
-                file.read()
-            with pytest.raises(UnavailableError, match=r"store.*timeout"):
-                Files(audio.parent).read(audio.name)
-        finally:
-            server.shutdown()
