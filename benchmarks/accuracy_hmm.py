@@ -23,7 +23,7 @@ from cryproc.features.cry import CryFeatures
 from cryproc.features.normalisation import summarise
 from cryproc.io.audio.arrays import to_mono
 from cryproc.metrics.frames import Counts, confusion, figures
-from cryproc.models.base import Example
+from cryproc.models.base import Adaptation, Example
 from cryproc.models.hmm.model import HmmModel
 from cryproc.settings import Settings
 from cryproc.synth import room
@@ -143,14 +143,17 @@ def in_place(wards: Sequence[Site], phases: Site) -> None:
         show(variant, *map(scores, [*counts, np.sum(counts, axis=0), count(model(phases, variant), phases.dev)]))
 
 
+def self_trained(source: Site, recordings: Iterable[Recording]) -> Adaptation:
+    """Self-training hears the audio that it is scored on, without its labels, as it would in use."""
+    heard = [one.frames for one in recordings]
+    return model(source, "default").adapt(heard, labelled=source.examples(), rival=None, settings=source.settings())
+
+
 def across(pairs: Iterable[tuple[Site, Site]]) -> None:
-    """Self-training hears the new site's `dev` audio, without its labels, as it would in use."""
     show("Accuracy, F", "raw", "normalised", "self-trained", "trained in place")
     rows = []
     for source, target in pairs:
-        base = model(source, "default")
-        heard = [one.frames for one in target.dev]
-        adaptation = base.adapt(heard, labelled=source.examples(), rival=None, settings=source.settings())
+        base, adaptation = model(source, "default"), self_trained(source, target.dev)
         models = (model(source, "raw"), base, adaptation.model or base, model(target, "default"))
         rows.append([scores(count(one, target.dev)) for one in models])
         show(f"{source.name} to {target.name}", *rows[-1], "" if adaptation.model else adaptation.record["reason"])
@@ -160,6 +163,15 @@ def across(pairs: Iterable[tuple[Site, Site]]) -> None:
 
 def without_cries(one: Recording) -> Recording:
     return Recording(one.only(~maximum_filter1d(one.classes((BACKGROUND, "cry")) > 0, round(2 / HOP_S))), [])
+
+
+def cry_free(pairs: Iterable[tuple[Site, Site]]) -> None:
+    show("Cries cut out: share marked", "normalised", "self-trained")
+    for source, target in pairs:
+        free, base = [without_cries(one) for one in target.dev], model(source, "default")
+        adaptation = self_trained(source, free)
+        shares = (1 - scores(count(one, free))[0] for one in (base, adaptation.model or base))
+        show(f"{source.name} to {target.name}", *shares, "" if adaptation.model else adaptation.record["reason"])
 
 
 def fullest_5_s(one: Recording) -> Recording:
@@ -195,7 +207,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     for name in ("wards_train", "wards_dev", "phases"):
         parser.add_argument(name, type=Path)
-    tables = ("in-place", "hard-files", "across")
+    tables = ("in-place", "hard-files", "across", "cry-free")
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
@@ -217,6 +229,8 @@ def main() -> None:
         across(permutations(wards, 2))
         moved = Site("other room", "phases", read(train, other_room), read(dev, other_room), args.seed)
         across(permutations([phones, moved]))
+    if "cry-free" in args.tables:
+        cry_free(permutations(wards, 2))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import pytest
 from cryproc.models.hmm.guard import Showing, objection
 from cryproc.models.hmm.transplant import transplant
 from cryproc.settings import Settings
-from tests.hmm.scenes import FEATURES, SETTINGS, examples, f1, fit, found
+from tests.hmm.scenes import FEATURES, SETTINGS, example, examples, f1, fit, found, made
 
 CLEAN = {"snr_db": 30, "reverb_s": 0.0}
 NOISY = {"snr_db": 8, "reverb_s": 0.0, "level_db": -45}
@@ -48,12 +48,24 @@ def test_no_cries_are_invented():
     assert marked(adapt(site).model or base(), site) <= marked(base(), site)
 
 
-def test_a_far_cleaner_site_is_left_alone():
-    noisy = examples(200, 4, **NOISY)
-    sample = [one.frames for one in examples(0, 4, **CLEAN)]
-    outcome = fit(noisy).adapt(sample, labelled=noisy, rival=None, settings=SETTINGS)
-    assert outcome.model is None
-    assert "far less noisy" in outcome.record["reason"]
+@cache
+def noisy_base():
+    return fit(examples(200, 4, **NOISY))
+
+
+def adapt_from_noise(site):
+    sample = [one.frames for one in site]
+    return noisy_base().adapt(sample, labelled=examples(200, 4, **NOISY), rival=None, settings=SETTINGS)
+
+
+def test_a_far_cleaner_site_gains():
+    site = examples(0, 4, **CLEAN)
+    assert f1(adapt_from_noise(site).model, site) > f1(noisy_base(), site) + 0.02
+
+
+def test_no_cries_are_invented_at_a_far_cleaner_site():
+    site = examples(0, 4, cry_share=0, alarms_per_minute=8, **CLEAN)
+    assert marked(adapt_from_noise(site).model or noisy_base(), site) <= marked(noisy_base(), site)
 
 
 def test_a_better_rival_stays():
@@ -80,17 +92,40 @@ def test_the_confidence_threshold_chooses_the_frames():
     assert 0 < sure < every - 1
 
 
-def test_moved_audio_takes_the_sites_levels_and_keeps_its_labels():
-    labelled, site = examples(0, 4, **CLEAN), examples(200, 4, **NOISY)
-    moved = transplant(labelled, site, labels=1, bands=40, rng=np.random.default_rng(0))
+def move(labelled, site):
+    return transplant(labelled, site, labels=1, bands=40, rng=np.random.default_rng(0))
 
-    def level_db(group, index):
-        return np.median(np.concatenate([one.frames["energy_db"][one.classes == index] for one in group]))
 
+def level_db(group, index):
+    return np.median(np.concatenate([one.frames["energy_db"][one.classes == index] for one in group]))
+
+
+@pytest.mark.parametrize("direction", [1, -1], ids=["into noise", "out of noise"])
+def test_moved_audio_takes_the_sites_levels_and_keeps_its_labels(direction):
+    labelled, site = [examples(0, 4, **CLEAN), examples(200, 4, **NOISY)][::direction]
+    moved = move(labelled, site)
     assert [one.classes.tolist() for one in moved] == [one.classes.tolist() for one in labelled]
-    assert level_db(labelled, 1) > level_db(site, 1) + 10
+    assert abs(level_db(labelled, 1) - level_db(site, 1)) > 10
     for index in (0, 1):
-        assert level_db(moved, index) == pytest.approx(level_db(site, index), abs=3)
+        assert level_db(moved, index) == pytest.approx(level_db(site, index), abs=4)
+
+
+def test_a_missed_cry_beside_a_found_one_is_not_taken_for_background():
+    labelled, site = examples(0, 4, **CLEAN), examples(200, 4, **CLEAN)
+    half_missed = [replace(one, classes=one.classes * (np.arange(len(one.classes)) // 40 % 2)) for one in site]
+
+    def loud_background_db(group):
+        return np.percentile(np.concatenate([one.frames["energy_db"][one.classes == 0] for one in group]), 90)
+
+    assert loud_background_db(move(labelled, half_missed)) < loud_background_db(move(labelled, site)) + 3
+
+
+def test_labelled_audio_with_no_background_or_with_digital_silence_moves():
+    one = examples(0, 4, **CLEAN)[0]
+    padded = example(np.pad(made(0, **CLEAN).samples, (0, 10 * FEATURES.rate_hz)), made(0, **CLEAN).intervals)
+    moved = move([replace(one, classes=np.ones_like(one.classes)), padded], examples(200, 4, **NOISY))
+    assert len(moved) == 2
+    assert all(np.isfinite(values).all() for each in moved for values in each.frames.variables.values())
 
 
 BEFORE = Showing(f1=[0.8, 0.5], moved_s=50, site_s=100, moved_lead=6, site_lead=6)

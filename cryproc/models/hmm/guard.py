@@ -15,7 +15,6 @@ from cryproc.models.hmm.training import f_scores
 _LEAST_MARKED_RATIO, _MOST_MARKED_RATIO = 0.85, 1.25
 _GAIN_TO_MARK_MORE = 0.015
 _LEAD_TO_MARK_MORE = 0.8
-_MOST_CLEANER_DB = 10.0
 
 
 @dataclass(frozen=True)
@@ -44,14 +43,6 @@ class Showing:
         )
 
 
-def is_far_cleaner(site: Sequence[Example], labelled: Sequence[Example]) -> bool:
-    """Whether the site's cries stand far higher over their background than the labelled ones.
-
-    Mixing can add noise but not remove it, so the moved audio then says nothing about the site.
-    """
-    return _contrast_db(site) > _contrast_db(labelled) + _MOST_CLEANER_DB
-
-
 def objection(before: Showing, after: Showing) -> str | None:
     """Why the self-trained model must not be used, or None."""
     gains = np.subtract(after.f1, before.f1)
@@ -75,12 +66,6 @@ def record(before: Showing, after: Showing) -> dict[str, Any]:
         f"to {np.mean(after.f1):.3f}."
     )
     return {"reason": reason, "before": asdict(before), "after": asdict(after)}
-
-
-def _contrast_db(examples: Sequence[Example]) -> float:
-    levels = [[one.frames["energy_db"][one.classes == index] for index in (0, 1)] for one in examples]
-    contrasts = [np.percentile(cry, 75) - np.percentile(rest, 25) for rest, cry in levels if len(rest) and len(cry)]
-    return float(np.median(contrasts)) if contrasts else 0.0
 
 
 def _findings(

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from cryproc.features.base import Frames
-from cryproc.features.normalisation import silent
 from cryproc.models.base import Example
 from cryproc.models.hmm import guard
 from cryproc.models.hmm.baum_welch import MixtureHmm
@@ -39,14 +38,14 @@ def self_train(
     """The self-trained segmenter, or None where it might do worse than `rival`, and the record of that decision.
 
     The first round trains on the labelled audio, moved to the site. The second adds the site's own frames, with the
-    classes that the first round's model is confident of.
+    classes that the first round's model is confident of and the teacher agrees with.
     """
     rng = np.random.default_rng(settings.training.seed)
     sample = [frames for frames in sample if len(frames)]
     labelled = [replace(one, classes=targets_of(one, classes, teacher.modelled)) for one in labelled if len(one.frames)]
 
-    def moved(guide: Segmenter) -> list[Example]:
-        return transplant(labelled, guide.guesses(sample), labels=labels, bands=settings.features.mfcc_bands, rng=rng)
+    def moved(guesses: Sequence[Example]) -> list[Example]:
+        return transplant(labelled, guesses, labels=labels, bands=settings.features.mfcc_bands, rng=rng)
 
     def retrained(start: Segmenter, examples: Sequence[Example], *, first: bool) -> Segmenter:
         corpus, network = _corpus(start, examples), start.network
@@ -58,10 +57,8 @@ def self_train(
             network = replace(network, chains=refine(network, corpus, rng, most_steps=steps))
         return replace(start, network=network)
 
-    if not (test := moved(rival)):
+    if not (test := moved(rival.guesses(sample))):
         return None, {"reason": "Too little crying was found to learn from."}
-    if guard.is_far_cleaner(rival.guesses(sample), labelled):
-        return None, {"reason": "The site is far less noisy than the labelled audio; label some of its recordings."}
 
     def showing(segmenter: Segmenter) -> guard.Showing:
         return guard.Showing.of(segmenter, sample=sample, moved=test, labels=labels)
@@ -70,9 +67,10 @@ def self_train(
     # The student trains on audio like the test's, so beating an already adapted rival there would prove nothing.
     if rival is not teacher and sum(before.f1) > sum(showing(teacher).f1):
         return None, {"reason": "The site's current model is still adapted to its audio."}
-    interim = retrained(teacher, moved(_rescaled(teacher, labelled, sample)) or labelled, first=True)
-    confident = [_confident(interim, frames, settings.hmm.confidence_threshold) for frames in sample]
-    student = retrained(interim, [*(moved(interim) or labelled), *confident], first=False)
+    taught = _rescaled(teacher, labelled, sample).guesses(sample)
+    interim = retrained(teacher, moved(taught) or labelled, first=True)
+    confident = [_confident(interim, one, settings.hmm.confidence_threshold) for one in taught]
+    student = retrained(interim, [*(moved(interim.guesses(sample)) or labelled), *confident], first=False)
     after = showing(student)
     trusted_s = sum(int((one.classes != UNANNOTATED).sum()) * one.frames.hop_s for one in confident)
     return None if guard.objection(before, after) else student, guard.record(before, after) | {"trusted_s": trusted_s}
@@ -95,12 +93,16 @@ def _reestimated(chain: Chain, corpus: Corpus, index: int, rng: np.random.Genera
     return hmm.fit(*corpus.sequences(index, rng)).chain_
 
 
-def _confident(segmenter: Segmenter, frames: Frames, threshold: float) -> Example:
-    """The frames with their Viterbi classes, where the likeliest class leads the next by the ratio `threshold`."""
-    path, log_classes = segmenter.label(frames)
+def _confident(segmenter: Segmenter, guess: Example, threshold: float) -> Example:
+    """The segmenter's classes, where they match another model's `guess` and lead the next by the ratio `threshold`.
+
+    A threshold of 1 takes every frame but digital silence.
+    """
+    path, log_classes = segmenter.label(guess.frames)
     second, best = np.sort(log_classes, axis=0)[-2:]
-    sure = (best - second >= np.log(threshold)) & ~silent(frames["energy_db"])
-    return Example(frames, np.where(sure, path, np.int16(UNANNOTATED)), "")
+    agreed = path == guess.classes if threshold > 1 else guess.classes != UNANNOTATED
+    sure = agreed & (best - second >= np.log(threshold))
+    return replace(guess, classes=np.where(sure, path, np.int16(UNANNOTATED)))
 
 
 def _rescaled(teacher: Segmenter, labelled: Sequence[Example], sample: Sequence[Frames]) -> Segmenter:

@@ -1,16 +1,18 @@
 """Labelled audio as it would sound at another site: through its microphone, over its background.
 
-The mixing is done on the stored features, in the smoothed mel spectrum that the MFCCs describe. It gives
-self-training true labels in the new site's conditions, and gives its guard something to score.
+The mixing is done on the stored features, in the smoothed mel spectrum that the MFCCs describe. The labelled
+audio's own noise is subtracted first, so the site may be the quieter of the two. This gives self-training true labels
+in the new site's conditions, and gives its guard something to score.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import distance_transform_edt, uniform_filter1d
 
 from cryproc.features.base import Floats, Frames
 from cryproc.features.normalisation import summarise
@@ -20,10 +22,14 @@ from cryproc.timeline import UNANNOTATED
 _CRY = 1
 """The class that levels are matched on: `cry` or `exp_cry`."""
 _LEAST_FRAMES = 40
-_CLEARANCE_FRAMES = 10
-"""Background is taken at least this far from anything that was detected."""
-_BACKGROUND_GAINS_DB = (-4.0, 0.0)
-"""The labelled audio brings some noise of its own, so the site's is added a little quieter."""
+_CLEARANCE_S = 1.0
+"""Missed cries lie close to found ones. Taken for background, they would teach the model to go on missing them."""
+_BACKGROUND_GAINS_DB = (-6.0, 2.0)
+"""The labelled audio keeps some noise of its own, so the site's is on average added a little quieter."""
+_KEPT_NOISE = 0.3
+"""The labelled audio's own noise is brought down to this share of the power of the site's, in every band."""
+_SMOOTHING_FRAMES, _OVERSUBTRACTION = 7, 3
+"""Noise fluctuates, and peaks left standing would look like cries: so it is judged over several frames, generously."""
 _WEAKER_VOICE = 0.3
 """The share of its periodic power that the weaker of two voices keeps at the stronger one's period."""
 _NEPERS_PER_DB = np.float32(np.log(10) / 10)
@@ -70,10 +76,10 @@ def transplant(
         change = colouring.copy()
         change[0] += np.sqrt(bands) * (setting.cry.energy_db - cry.energy_db - _gain_db(cry.mfcc, colouring, bands))
         chosen = np.resize(np.roll(setting.background, rng.integers(len(setting.background))), len(example.frames))
-        noise = {name: values[chosen] for name, values in setting.frames.variables.items()}
+        noise = _only(setting.frames, chosen)
+        allowed = _KEPT_NOISE * _spectrum(_quieter_half(noise)["mfcc"].mean(axis=0) - change, bands)
         gain = np.float32(10 ** (rng.uniform(*_BACKGROUND_GAINS_DB) / 10))
-        mixed = _mix(example.frames, change, Frames(noise, example.frames.hop_s), gain, bands)
-        moved.append(replace(example, frames=mixed))
+        moved.append(replace(example, frames=_mix(_denoised(example, allowed), change, noise, gain, bands)))
     return moved
 
 
@@ -86,12 +92,54 @@ def _loud_cry(example: Example) -> _Cry | None:
 
 
 def _background(example: Example, labels: int) -> NDArray[np.intp]:
-    near_detection = maximum_filter1d((example.classes > 0) & (example.classes <= labels), 2 * _CLEARANCE_FRAMES + 1)
-    return np.flatnonzero(~near_detection & (example.classes != UNANNOTATED))
+    """The frames well clear of any detection or, in a clip too full of crying for that, the clearer half."""
+    gaps_s = distance_transform_edt((example.classes <= 0) | (example.classes > labels), example.frames.hop_s)
+    frames = np.flatnonzero((gaps_s > 0) & (example.classes != UNANNOTATED))
+    return frames[gaps_s[frames] >= min(_CLEARANCE_S, np.median(gaps_s[frames]))] if len(frames) else frames
+
+
+def _only(frames: Frames, chosen: NDArray[np.intp | np.bool_]) -> Frames:
+    return Frames({name: values[chosen] for name, values in frames.variables.items()}, frames.hop_s)
+
+
+def _quieter_half(frames: Frames) -> Frames:
+    return _only(frames, frames["energy_db"] <= np.median(frames["energy_db"]))
+
+
+def _denoised(example: Example, allowed: Floats) -> Frames:
+    """The example's frames after spectral subtraction, which leaves its steady noise at most `allowed` in each band."""
+    frames, bands = example.frames, len(allowed)
+    if not (background := example.classes == 0).any():
+        return frames
+    quiet, spectra = _quieter_half(_only(frames, background)), _spectrum(frames["mfcc"], bands)
+    floor = _spectrum(quiet["mfcc"].mean(axis=0), bands)
+    smooth = _spectrum(uniform_filter1d(frames["mfcc"], _SMOOTHING_FRAMES, axis=0), bands)
+    noise_share = np.minimum(_OVERSUBTRACTION * floor / smooth, 1)
+    kept = spectra * (1 - noise_share + noise_share * np.minimum(allowed / floor, 1))
+    kept_share = kept.sum(axis=1) / spectra.sum(axis=1)
+    # Aperiodicity is a mean weighted by power, so the noise's part of it goes with the noise.
+    of_mix, of_noise = frames["aperiodicity"], np.median(quiet["aperiodicity"])
+    of_rest = of_noise + (of_mix - of_noise) / kept_share
+    variables = {
+        "mfcc": _cepstrum(kept, frames["mfcc"].shape[1]),
+        "energy_db": frames["energy_db"] + np.log(kept_share) / _NEPERS_PER_DB,
+        "f0_hz": frames["f0_hz"],
+        "aperiodicity": np.clip(of_rest, of_mix * kept_share, np.maximum(of_mix, of_noise)),
+    }
+    return Frames(variables, frames.hop_s)
+
+
+@cache
+def _cosines(mfccs: int, bands: int) -> Floats:
+    return scipy.fft.idct(np.eye(mfccs, dtype=np.float32), n=bands, norm="ortho")
 
 
 def _spectrum(mfcc: Floats, bands: int) -> Floats:
-    return np.exp(scipy.fft.idct(mfcc, n=bands, norm="ortho") * _NEPERS_PER_DB)
+    return np.exp(mfcc @ (_cosines(mfcc.shape[-1], bands) * _NEPERS_PER_DB))
+
+
+def _cepstrum(spectra: Floats, mfccs: int) -> Floats:
+    return np.log(spectra) @ (_cosines(mfccs, spectra.shape[-1]).T / _NEPERS_PER_DB)
 
 
 def _gain_db(mfcc: Floats, change: Floats, bands: int) -> Floats:
@@ -105,11 +153,9 @@ def _mix(sound: Frames, change: Floats, noise: Frames, gain: np.float32, bands: 
     noise_power = np.exp(noise["energy_db"] * _NEPERS_PER_DB) * gain
     voice, noise_voice = power * (1 - sound["aperiodicity"]), noise_power * (1 - noise["aperiodicity"])
     periodic = np.maximum(voice, noise_voice) + _WEAKER_VOICE * np.minimum(voice, noise_voice)
-    levels_db = (
-        np.log(_spectrum(sound["mfcc"] + change, bands) + _spectrum(noise["mfcc"], bands) * gain) / _NEPERS_PER_DB
-    )
+    spectra = _spectrum(sound["mfcc"] + change, bands) + _spectrum(noise["mfcc"], bands) * gain
     variables = {
-        "mfcc": scipy.fft.dct(levels_db, norm="ortho")[:, : len(change)].copy(),
+        "mfcc": _cepstrum(spectra, len(change)),
         "energy_db": np.log(power + noise_power) / _NEPERS_PER_DB,
         "f0_hz": np.where(voice > noise_voice, sound["f0_hz"], noise["f0_hz"]),
         "aperiodicity": 1 - periodic / (power + noise_power),
