@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from cryproc.features.base import Frames
 from cryproc.models.base import Example
@@ -23,6 +24,10 @@ _RESCALINGS = 2
 _BAUM_WELCH_ITERATIONS = 3
 _FIRST_STEPS, _SECOND_STEPS = 150, 300
 _LEAST_DEVIATION = 0.1
+_SITE_REPEATS = 3
+"""The site's own frames count this many times, which holds the student to what both its teachers get right."""
+_EDGE_S = 0.25
+"""Background this close to a detected cry is often its faint end. Between phases, such gaps are all there is."""
 
 
 def self_train(
@@ -69,8 +74,11 @@ def self_train(
         return None, {"reason": "The site's current model is still adapted to its audio."}
     taught = _rescaled(teacher, labelled, sample).guesses(sample)
     interim = retrained(teacher, moved(taught) or labelled, first=True)
-    confident = [_confident(interim, one, settings.hmm.confidence_threshold) for one in taught]
-    student = retrained(interim, [*(moved(interim.guesses(sample)) or labelled), *confident], first=False)
+    edge_s = _EDGE_S if labels == 1 else 0
+    confident = [_confident(interim, one, settings.hmm.confidence_threshold, edge_s) for one in taught]
+    student = retrained(
+        interim, [*(moved(interim.guesses(sample)) or labelled), *confident * _SITE_REPEATS], first=False
+    )
     after = showing(student)
     trusted_s = sum(int((one.classes != UNANNOTATED).sum()) * one.frames.hop_s for one in confident)
     return None if guard.objection(before, after) else student, guard.record(before, after) | {"trusted_s": trusted_s}
@@ -93,15 +101,17 @@ def _reestimated(chain: Chain, corpus: Corpus, index: int, rng: np.random.Genera
     return hmm.fit(*corpus.sequences(index, rng)).chain_
 
 
-def _confident(segmenter: Segmenter, guess: Example, threshold: float) -> Example:
+def _confident(segmenter: Segmenter, guess: Example, threshold: float, edge_s: float) -> Example:
     """The segmenter's classes, where they match another model's `guess` and lead the next by the ratio `threshold`.
 
-    A threshold of 1 takes every frame but digital silence.
+    Background within `edge_s` of a detection is left out. A threshold of 1 takes every frame but digital silence.
     """
     path, log_classes = segmenter.label(guess.frames)
-    second, best = np.sort(log_classes, axis=0)[-2:]
-    agreed = path == guess.classes if threshold > 1 else guess.classes != UNANNOTATED
-    sure = agreed & (best - second >= np.log(threshold))
+    sure = guess.classes != UNANNOTATED
+    if threshold > 1:
+        second, best = np.sort(log_classes, axis=0)[-2:]
+        edges = (path == 0) & maximum_filter1d(path > 0, round(2 * edge_s / guess.frames.hop_s) | 1)
+        sure = (path == guess.classes) & (best - second >= np.log(threshold)) & ~edges
     return replace(guess, classes=np.where(sure, path, np.int16(UNANNOTATED)))
 
 
