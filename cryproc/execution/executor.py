@@ -45,6 +45,7 @@ class Executor:
         self.slots: int = self._cluster.slots if self._cluster else 1
         """How many jobs can be expected to run at once."""
         self._session: Session | None = None
+        self._abandoned: list[Future[Any]] = []
         self._stopped = False
         self._lock = threading.Lock()
         self._handlers = ExitStack()
@@ -89,6 +90,9 @@ class Executor:
             yield job, result
 
     def _map_on(self, cluster: Cluster, function: Callable[[J], R], jobs: Iterator[J]) -> Iterator[tuple[J, Any]]:
+        earlier = set(self._abandoned)
+        while earlier:  # A stage that is tried again must not overtake the jobs of its failed attempt.
+            earlier -= self._some_done(cluster, earlier)
         pending: dict[Future[Any], J] = {}
         try:
             while True:
@@ -98,13 +102,15 @@ class Executor:
                     pending[self._started(cluster).submit(pack(function, job))] = job
                 if not pending:
                     return
-                done, _ = wait(pending, timeout=0.2, return_when=FIRST_COMPLETED)
-                self._started(cluster).check()
-                for future in done:
+                for future in self._some_done(cluster, pending):
                     yield pending.pop(future), result_of(future)
         finally:
-            if self._session is not None:
-                self._session.cancel(pending)
+            self._abandoned += pending
+
+    def _some_done(self, cluster: Cluster, futures: Iterable[Future[Any]]) -> set[Future[Any]]:
+        done, _ = wait(futures, timeout=0.2, return_when=FIRST_COMPLETED)
+        self._started(cluster).check()
+        return done
 
     def _started(self, cluster: Cluster) -> Session:
         with self._lock:

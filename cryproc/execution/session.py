@@ -5,7 +5,6 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Iterable
 from concurrent.futures import CancelledError, Future
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any
@@ -48,13 +47,6 @@ class Session:
         with self._open:
             self.check()
             return asyncio.run_coroutine_threadsafe(self._result(call), self._loop)
-
-    def cancel(self, futures: Iterable[Future[Any]]) -> None:
-        """Drop jobs that have not started. One that has runs on, until it ends or the cluster does."""
-        with self._open:
-            if self._failure is None:
-                for future in futures:
-                    future.cancel()
 
     def check(self) -> None:
         """Raise whatever ended the cluster, if it has ended."""

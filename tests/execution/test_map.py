@@ -1,9 +1,12 @@
 import itertools
+import operator
 import os
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -38,6 +41,13 @@ def test_jobs_are_drawn_only_as_they_are_needed(executor):
     next(results)
     results.close()
     assert next(jobs) <= 2 * executor.slots
+
+
+def test_a_new_map_waits_for_the_jobs_that_a_failed_one_left_running(executor, tmp_path):
+    with pytest.raises(ValueError, match="invalid literal"):
+        list(executor.map(operator.call, [partial(hold, tmp_path), partial(int, "x")]))
+    threading.Timer(1, (tmp_path / "go").touch).start()
+    assert list(executor.map(os.path.exists, [tmp_path / "go"])) == [(tmp_path / "go", True)]
 
 
 def test_a_job_that_looks_like_a_dask_task_arrives_as_it_is(executor):
