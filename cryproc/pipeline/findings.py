@@ -1,19 +1,17 @@
 """The `segments` and `units` tables, built some recordings at a time. Rows that are still current are copied."""
 
 import contextlib
-import io
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.json
 
 from cryproc.errors import DamagedError
-from cryproc.store import layout, schema, tables
+from cryproc.store import layout, records, schema, tables
 from cryproc.store.files import Files
 from cryproc.store.layout import Name
 from cryproc.store.ledger import Ledger
@@ -113,55 +111,36 @@ def _recorded(name: str) -> pa.Schema:
 
 
 def _read(files: Files, sources: list[_Source]) -> dict[str, Columns]:
-    shapes = {"segments": _lists(map(_SCHEMAS["segments"].field, Segment._fields))}
-    found = _parse(files, layout.segment_record, sources, shapes)
-    shapes = {"f0_median_hz": pa.list_(pa.float64()), "units": _lists(_recorded("units"))}
-    measures = _parse(files, layout.measure_record, [source for source in sources if source.measured], shapes)
-    segments, units = _flat(found["segments"]), _flat(measures["units"])
+    """The recorded columns of each table. `DamagedError` names the records that do not match their receipts."""
+    measured = [source for source in sources if source.measured]
+    found = _records(files, layout.segment_record, sources)
+    measures = _records(files, layout.measure_record, measured)
+    damaged: set[str] = set()
+
+    def column(among: list[tuple[_Source, str, records.Record]], name: str, *keys: str) -> pa.Array:
+        values: list[Any] = []
+        for source, path, record in among:
+            own = record.get(keys[0], {}).get(keys[1]) if keys[1:] else record.get(keys[0])
+            if own is None or len(own) != source.rows[name]:
+                damaged.add(path)
+            values += own or ()
+        return pa.array(values, _SCHEMAS[name].field(keys[-1]).type)
+
+    segments = {field: column(found, "segments", "segments", field) for field in Segment._fields}
+    units = {field: column(measures, "units", "units", field) for field in _recorded("units").names}
+    medians_hz = column(measures, "segments", "f0_median_hz")
+    if damaged:
+        raise DamagedError(*sorted(damaged))
     has_f0 = np.repeat([source.measured for source in sources], [source.rows["segments"] for source in sources])
-    places = pa.array(np.cumsum(has_f0) - 1, mask=~has_f0)
-    segments["f0_median_hz"] = pc.list_flatten(measures["f0_median_hz"]).take(places)
+    segments["f0_median_hz"] = medians_hz.take(pa.array(np.cumsum(has_f0) - 1, mask=~has_f0))
     return {"segments": segments, "units": units}
 
 
-def _parse(
-    files: Files, path: Callable[[str, Name], str], sources: list[_Source], shapes: Mapping[str, pa.DataType]
-) -> pa.Table:
-    """One row for each source's record. Arrow reads JSON several times as fast as Python does."""
-    if not sources:
-        return pa.schema(shapes).empty_table()
+def _records(
+    files: Files, path: Callable[[str, Name], str], sources: list[_Source]
+) -> list[tuple[_Source, str, records.Record]]:
     paths = [path(source.owner.task, Name(*source.owner[1:])) for source in sources]
-    contents = [content or b"?" for content in files.read_many(paths)]
-    reading = pyarrow.json.ReadOptions(block_size=max(1 << 20, 2 * max(map(len, contents))))
-    parsing = pyarrow.json.ParseOptions(pa.schema(shapes), unexpected_field_behavior="ignore")
-
-    def parsed(first: int, last: int) -> pa.Table | None:
-        with contextlib.suppress(pa.ArrowInvalid):
-            table = pyarrow.json.read_json(io.BytesIO(b"\n".join(contents[first:last])), reading, parsing)
-            return table if _is_whole(table, sources[first:last]) else None
-        return None
-
-    if (table := parsed(0, len(paths))) is None:
-        raise DamagedError(*(each for number, each in enumerate(paths) if parsed(number, number + 1) is None))
-    return table
-
-
-def _is_whole(records: pa.Table, sources: list[_Source]) -> bool:
-    """Whether each list has the length that the receipts give."""
-    flat = records.flatten()
-    counts = {name: [source.rows[name] for source in sources] for name in NAMES}
-    return all(
-        pc.list_value_length(flat[column]).to_pylist() == counts["units" if column.startswith("units.") else "segments"]
-        for column in flat.column_names
-    )
-
-
-def _lists(fields: Iterable[pa.Field]) -> pa.StructType:
-    return pa.struct([(field.name, pa.list_(field.type)) for field in fields])
-
-
-def _flat(records: pa.ChunkedArray) -> Columns:
-    return {field.name: pc.list_flatten(lists) for field, lists in zip(records.type, records.flatten(), strict=True)}
+    return list(zip(sources, paths, records.read_many(files, paths), strict=True))
 
 
 def _complete(name: str, found: pa.Table, batch: list[_Source], recorded: pa.Table) -> pa.Table:

@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from pydantic_core import from_json
+
 from cryproc.errors import DamagedError
 from cryproc.models.chunked import Findings
 from cryproc.store.files import Files
@@ -31,7 +33,7 @@ def read_many(files: Files, paths: Sequence[str]) -> list[Record]:
     records, damaged = [], []
     for path, data in zip(paths, files.read_many(paths), strict=True):
         try:
-            records.append(json.loads(data or b""))
+            records.append(from_json(data or b""))  # Several times as fast as `json` on numbers.
         except ValueError:
             damaged.append(path)
     if damaged:

@@ -11,12 +11,17 @@ import xarray as xr
 
 import cryproc
 from cryproc.io.location import Location
+from cryproc.models.chunked import Findings
+from cryproc.pipeline.publish import publish
 from cryproc.pipeline.status import status
 from cryproc.query import store as queries
 from cryproc.settings import Settings
-from cryproc.store import tables
+from cryproc.store import layout, records, tables
 from cryproc.store.files import Files
+from cryproc.store.layout import Name
+from cryproc.store.ledger import writing
 from cryproc.store.schema import TABLES
+from cryproc.timeline import Segment
 from tests.pipeline.conftest import computed, run, table
 from tests.support.cohorts import differences, write_cohort, write_recording
 
@@ -58,6 +63,18 @@ def test_rows_that_are_copied_equal_rows_that_are_read_and_need_no_records(tmp_p
     run(cohort, tmp_path / "clean", model=model)
     assert differences(tmp_path / "grown", tmp_path / "clean") == [
         f"records/{kind}/cry/south/r1.json" for kind in ("measures", "segments")
+    ]
+
+
+def test_a_recording_with_very_many_segments(study):
+    files, name, count = Files(Location.parse(study[1])), Name("south", "r1"), 60_000
+    segments = [Segment(number / 10_000, (number + 1) / 10_000, "cry", 0.5) for number in range(count)]
+    records.write_findings(files, layout.segment_record("cry", name), Findings(segments, None))
+    with writing(files) as ledger:
+        ledger.put("annotations/cry", name, ledger.get("annotations/cry", name) | {"key": "new", "segments": count})
+        publish(ledger)
+    assert table(study[1], "segments").query("site == 'south' and recording == 'r1'").segment.tolist() == [
+        *range(count)
     ]
 
 
