@@ -1,6 +1,6 @@
 """python -m benchmarks.speed WORK [--only GROUP]... [--seed N] [--yamnet FILE] [--wards FOLDER]
 
-WORK is a scratch folder with 25 GB free; its inputs are kept for the next time. Prints Markdown tables.
+WORK is a scratch folder with 35 GB free; its inputs are kept for the next time. Prints Markdown tables.
 """
 
 import argparse

@@ -75,11 +75,15 @@ def small(inputs: Inputs) -> Results:
 
 
 def _scaling(inputs: Inputs, name: str, cohort: Path) -> Results:
-    """One worker and two, in turns, three times each. The stores stay as `store-1` and `store-2`."""
+    """One worker and two, in turns, three times each. The stores stay as `store-1` and `store-2`.
+
+    Start-up is the time of a run on two clips.
+    """
     runs: dict[int, list[tuple[Timed, str]]] = {1: [], 2: []}
     for _, workers in itertools.product(range(3), runs):
         store = inputs.fresh(f"store-{workers}")
         os.sync()
+        _read_once(cohort)
         timed = shell("run", cohort, "--out", store, "--workers", workers, *DETECT)
         runs[workers].append((timed, steps(store)))
     middle = {workers: sorted(found, key=lambda run: run[0].wall_s)[1] for workers, found in runs.items()}
@@ -87,7 +91,18 @@ def _scaling(inputs: Inputs, name: str, cohort: Path) -> Results:
         every = ", ".join(f"{run.wall_s:.1f}" for run, _ in runs[workers])
         yield f"{name}, {workers} workers", f"{timed} ({parts}); the median of {every}"
     same = "equal" if not differences(inputs.folder / "store-1", inputs.folder / "store-2") else "NOT equal"
-    yield "Two workers against one", f"{middle[1][0].wall_s / middle[2][0].wall_s:.2f}x; the stores are {same}"
+    start_s = {w: shell("run", inputs.clips(2), "--out", inputs.fresh(), "--workers", w, *DETECT).wall_s for w in runs}
+    one_s, two_s = (middle[workers][0].wall_s for workers in runs)
+    net = f"{(one_s - start_s[1]) / (two_s - start_s[2]):.2f}x less a start-up of {start_s[2]:.1f} s"
+    yield "Two workers against one", f"{one_s / two_s:.2f}x, or {net}; the stores are {same}"
+
+
+def _read_once(cohort: Path) -> None:
+    """So that the runs are timed from the page cache, and not by a disk that the workers would share."""
+    for path in cohort.rglob("*.*"):
+        with path.open("rb") as file:
+            while file.read(1 << 24):
+                pass
 
 
 def long(inputs: Inputs) -> Results:
@@ -95,12 +110,14 @@ def long(inputs: Inputs) -> Results:
     yield from _scaling(inputs, "16 h", inputs.night(16))
     size = sum(path.stat().st_size for path in (inputs.folder / "store-1/features").rglob("*") if path.is_file())
     yield "Stored features", f"{size / 16e6:.1f} MB per hour"
+    yield from _scaling(inputs, "8 h at 48 kHz in stereo", inputs.studio(1, 480))
     store = inputs.fresh()
     yield "16 h, default run", f"{shell('run', inputs.night(16), '--out', store)} ({steps(store)})"
 
 
 def many(inputs: Inputs) -> Results:
     yield "500 clips", str(shell("run", inputs.clips(500), "--out", inputs.fresh(), *DETECT))
+    yield from _scaling(inputs, "48 files of 10 min at 48 kHz in stereo", inputs.studio(48, 10))
     yield from _scaling(inputs, "5000 clips", inputs.clips(5000))
     store = inputs.folder / "store-2"
     yield "5000 clips, nothing new", str(shell("run", inputs.clips(5000), "--out", store, *DETECT))

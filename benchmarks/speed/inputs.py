@@ -20,6 +20,7 @@ from cryproc.synth.scene import Scene, scene
 
 RATE_HZ = 16000
 _SCENES, _SCENE_S = 12, 50
+_LONGEST_WAV_MINUTES = 240
 _SUBTYPES = {"wav": "PCM_24", "flac": "PCM_24", "mp3": "MPEG_LAYER_III"}
 
 
@@ -49,8 +50,9 @@ class Inputs:
 
         def write(folder: Path) -> None:
             stereo = soxr.resample(self.ten_minutes, RATE_HZ, 48000)[:, None] * np.float32([1, 0.8])
+            subtype, form = _SUBTYPES[extension], "RF64" if minutes > _LONGEST_WAV_MINUTES else extension
             for number in range(files):
-                with sf.SoundFile(folder / f"{number}.{extension}", "w", 48000, 2, _SUBTYPES[extension]) as out:
+                with sf.SoundFile(folder / f"{number}.{extension}", "w", 48000, 2, subtype, format=form) as out:
                     for second in range(minutes * 60):
                         out.write(stereo[(second + 7 * number) % 600 * 48000 :][:48000])
 

@@ -4,7 +4,6 @@ import logging
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -24,8 +23,6 @@ class Cluster(ABC):
     def __init__(self, slots: int, settings: ClusterSettings) -> None:
         self.slots = slots
         self.settings = settings
-        self.preload: Sequence[str] = ()
-        """Modules that the workers of one machine may import once for all."""
 
     @abstractmethod
     async def start(self, stack: AsyncExitStack) -> "Client":

@@ -64,10 +64,13 @@ class Executor:
             if self._session is not None:
                 self._session.close()
 
-    def preload(self, modules: Iterable[str]) -> None:
-        """Name the modules that jobs will import, before the first of them. Local workers then share one copy."""
-        if self._cluster:
-            self._cluster.preload = tuple(modules)
+    def preload(self, *, workers: Iterable[str], driver: Iterable[str]) -> None:
+        """Before the first job, name modules that will be needed.
+
+        Local workers share one copy of theirs, and this process imports its own while they start.
+        """
+        if isinstance(self._cluster, LocalCluster):
+            self._cluster.worker_modules, self._cluster.driver_modules = tuple(workers), tuple(driver)
 
     def map(
         self, function: Callable[[J], R], jobs: Iterable[J], *, light: bool = False

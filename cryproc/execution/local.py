@@ -1,5 +1,6 @@
 """Worker processes on this machine, behind a scheduler on loopback."""
 
+import importlib
 import subprocess
 import sys
 from contextlib import AsyncExitStack, suppress
@@ -15,11 +16,14 @@ if TYPE_CHECKING:
 
 
 class LocalCluster(Cluster):
+    worker_modules: tuple[str, ...] = ()
+    driver_modules: tuple[str, ...] = ()
+
     async def start(self, stack: AsyncExitStack) -> "Client":
         folder = private_folder(stack)
         self._log = folder / "workers.log"
         command = [sys.executable, "-P", "-m", "cryproc.execution.worker", "-", "--processes", str(self.slots)]
-        command += [f"--preload={module}" for module in self.preload]
+        command += [f"--preload={module}" for module in self.worker_modules]
         with self._log.open("wb") as log:  # First of all, so that both sides import Dask at the same time.
             self._workers = subprocess.Popen(
                 [*command, "--certificate", str(folder / FILE_NAME)],
@@ -39,6 +43,8 @@ class LocalCluster(Cluster):
         if self._workers.stdin:
             with suppress(BrokenPipeError):  # `tend` says why.
                 self._workers.stdin.write(f"{scheduler.address}\n".encode())
+        for module in self.driver_modules:
+            importlib.import_module(module)
         return await connect(stack, scheduler.address, security=scheduler.security)
 
     async def tend(self, demand: int) -> None:

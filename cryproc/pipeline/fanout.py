@@ -18,7 +18,7 @@ _OVERHEAD_S = 10
 """Opening a recording and committing its output cost about as much as this much audio."""
 _LIGHT_S = 1200
 """Work on less audio than this is over before a cluster would have started."""
-_JOB_S = (120, 4 * 3600)
+_JOB_S = (300, 4 * 3600)
 """The least and most audio in a job: enough to hide a round trip, and little enough to lose to a walltime."""
 _JOBS_PER_SLOT = 8
 _SCHEDULING_S = 8
@@ -58,7 +58,7 @@ class _Pace:
 
     @property
     def job_s(self) -> float:
-        return min(max(self._left_s / (3 * self._slots), _JOB_S[0], _SCHEDULING_S * self._slots), self._most_s)
+        return min(max(self._left_s / (2.5 * self._slots), _JOB_S[0], _SCHEDULING_S * self._slots), self._most_s)
 
     def spend(self, cost_s: float) -> None:
         with self._mutex:

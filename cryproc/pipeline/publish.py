@@ -7,6 +7,8 @@ from cryproc.store.schema import TABLES
 from cryproc.version import __version__
 
 PUBLISHED = Name("", "tables")
+MODULES = ("cryproc.pipeline.findings", "cryproc.report.page")
+"""The slowest of those that `publish` imports."""
 
 
 def is_current(ledger: Ledger) -> bool:

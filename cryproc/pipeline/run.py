@@ -55,7 +55,8 @@ def execute(
     executor = Executor(request.cluster, workers=request.workers, settings=settings.cluster)
     files = Files(Location.parse(request.out, settings.store))
     plans = make_plans(request.tasks, request.method, request.model, settings)
-    executor.preload([*_JOB_MODULES, *(module for plan in plans for module in plan.model_type.slow_imports)])
+    of_models = [module for plan in plans for module in plan.model_type.slow_imports]
+    executor.preload(workers=[*_JOB_MODULES, *of_models], driver=publish.MODULES)
     cohort = find_cohort(request.input, settings, files.root)
     if not any(recording.labels for recording in cohort.recordings) and not layout.exists(files):
         _require_models(plans)

@@ -59,5 +59,5 @@ def test_jobs_keep_every_worker_busy_and_are_few(tmp_path, recordings, seconds, 
         fan_out(run, "count", [Demand(work, "counts", {"key": "k"}) for work in works], light=False)
     assert [receipt["in_order"] for receipt in ledger.all("counts").values()] == [True] * recordings
     assert least <= executor.jobs <= most
-    assert len(executor.last) <= 8, "the last job is small, so that no worker waits long for another"
+    assert len(executor.last) <= 20, "the last job is small, so that no worker waits long for another"
     assert len(executor.last[0].parts or ()) <= 1
