@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _DAY_S = 86_400
-_LARGE_BYTES = 64 << 20
+_LARGE_ROWS = 1_000_000
 
 
 def open_store(url: Address, *, config: Config = None) -> "Store":
@@ -183,10 +183,12 @@ class Store:
 
     def _covering(self, name: str) -> pd.DataFrame:
         """The segments or units of the selected recordings at least. Of a large table, only those are read."""
-        if name in self._read or self.selection == Selection() or self.files.size(tables.path(name)) < _LARGE_BYTES:
+        if name in self._read or self.selection == Selection():
             return self._stored(name)
-        names = self._selected("recordings")[["site", "recording"]].to_numpy()
         with tables.Stored(self.files, name) as stored:
+            if stored.rows < _LARGE_ROWS:
+                return self._stored(name)
+            names = self._selected("recordings")[["site", "recording"]].to_numpy()
             owners = (tables.Owner(task, *own) for task in self.selection.tasks(TASKS) for own in names)
             return stored.take(owners).to_pandas()
 

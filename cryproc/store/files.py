@@ -60,11 +60,6 @@ class Files:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def size(self, name: str) -> int:
-        """In bytes; 0 if there is no such file."""
-        with self.reporting("read"):
-            return entry.size if (entry := (self.root / name).stat()) else 0
-
     def open(self, name: str) -> "Stream | None":
         """A file to read in pieces, or None if there is no such file."""
         with self.reporting("read"), contextlib.suppress(FileNotFoundError, NotADirectoryError):

@@ -124,6 +124,10 @@ class Stored:
         with _checking(self.name):
             return {Owner(*owner): Run(*run) for owner, run in json.loads(self._file.metadata.metadata[_INDEX])}
 
+    @property
+    def rows(self) -> int:
+        return self._file.metadata.num_rows
+
     def gaps(self, columns: Iterable[str]) -> set[str]:
         """Those of the columns that have a missing value."""
         with _checking(self.name):

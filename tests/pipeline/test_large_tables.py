@@ -94,7 +94,7 @@ def test_a_selection_from_a_large_table_reads_only_its_part(study, small_groups,
     (study[1] / "report.html").unlink()
     run(*study)
     wanted = {name: cryproc.open_store(study[1]).table(name, **selection) for name in ("segments", "units", "infants")}
-    monkeypatch.setattr(queries, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(queries, "_LARGE_ROWS", 0)
     store = cryproc.open_store(study[1])
     for name, frame in wanted.items():
         pd.testing.assert_frame_equal(store.table(name, **selection), frame)

@@ -29,7 +29,6 @@ def test_a_file_written_in_pieces_appears_whole_or_not_at_all(files, size):
         assert files.read("t/a") == b"old"
     with files.open("t/a") as stream:
         assert b"".join(iter(lambda: stream.read(300_000), b"")) == content + b"end"
-    assert files.size("t/a") == size + 3
     assert files.open("t/b") is None
 
 
