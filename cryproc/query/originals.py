@@ -11,9 +11,9 @@ from cryproc.io.cohort.records import version
 from cryproc.io.failures import storage_errors
 from cryproc.io.location import Location
 from cryproc.query.store import Store
-from cryproc.store import layout, records
 from cryproc.store.layout import Name
 from cryproc.store.ledger import SOURCES, Ledger, Receipt, section
+from cryproc.store.outputs import stored_segments
 from cryproc.timeline import Segment
 
 
@@ -35,9 +35,7 @@ class Originals:
         return self.ledger.done(section("annotations", task), name) or {}
 
     def segments(self, task: str, name: Name) -> list[Segment]:
-        if not self.annotation(task, name).get("segments"):
-            return []
-        return records.read_findings(self.ledger.files, layout.segment_record(task, name)).segments
+        return stored_segments(self.ledger, task, name)
 
     def require_unchanged(self, annotated: Iterable[tuple[str, Name]]) -> None:
         """Raise `InputProblems` unless, for each task and recording, the audio is the file that was annotated."""
